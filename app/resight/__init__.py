@@ -1,0 +1,1 @@
+"""Resight: person re-identification across cameras."""

@@ -1,0 +1,1 @@
+"""Model bundles: a manifest, weights and projections, loaded strictly."""

@@ -1,0 +1,1 @@
+"""The `resight` command. Heavy modules are imported by the command that needs them."""

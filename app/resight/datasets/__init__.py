@@ -1,0 +1,1 @@
+"""Labelled data as its authors distribute it, and rendered figures."""

@@ -1,0 +1,1 @@
+"""The torch modules: trunks, heads and the network that joins them."""

@@ -1,0 +1,1 @@
+"""Types, limits and errors that every other layer shares."""

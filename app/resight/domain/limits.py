@@ -1,0 +1,25 @@
+"""The most that one request may hold. Each sits well above real use; docs/api.md lists them."""
+
+MIB = 2**20
+
+REQUEST_BYTES = 1024 * MIB
+JSON_BYTES = 128 * MIB
+FRAMES = 10_000
+STILLS = 1_000
+PICTURE_PIXELS = 120_000_000
+CLIP_FRAME_PIXELS = 4096 * 2304
+REQUEST_PIXELS = 8_000_000_000
+SMALLEST_SIDE = 8
+ZIP_BYTES = 2048 * MIB
+ZIP_MEMBERS = 4 * FRAMES
+"""Folders and desktop litter count as members too."""
+
+DIMENSIONS = 4096
+SET_VECTORS = 1_000
+BATCH_TRACKLETS = 100_000
+VECTOR_MAGNITUDE = 1e12
+"""Squared distances between larger values overflow float32."""
+METADATA_BYTES = 16 * 1024
+LABEL_CHARACTERS = 200
+MATCHES = 1_000
+PAGE = 1_000

@@ -1,0 +1,1 @@
+"""Accuracy on labelled data, under the field's protocols."""

@@ -1,0 +1,1 @@
+"""The in-memory set index, a cache of the database."""

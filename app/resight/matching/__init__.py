@@ -1,0 +1,1 @@
+"""Learned metrics, set distances and ranking scores."""

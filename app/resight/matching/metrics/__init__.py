@@ -1,0 +1,1 @@
+"""Metrics behind one interface: `Metric.fit` gives a `Transform`."""

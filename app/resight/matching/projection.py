@@ -1,0 +1,43 @@
+"""A learned metric as one linear map, which is all that a gallery or a bundle stores of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from safetensors.numpy import load, save
+
+from resight.domain.arrays import Floats, Ints
+
+
+def unit_length(vectors: Floats) -> Floats:
+    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return (vectors / np.maximum(norms, 1e-12)).astype(np.float32, copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """x -> x @ matrix - offset, then, if `normalised`, scaled to length 1."""
+
+    matrix: Floats
+    """[descriptor dimensions, embedding dimensions]"""
+    offset: Floats
+    normalised: bool = False
+
+    def transform(self, vectors: Floats, cameras: Ints | None = None) -> Floats:
+        embeddings = vectors.astype(np.float32, copy=False) @ self.matrix - self.offset
+        return unit_length(embeddings) if self.normalised else embeddings
+
+    def then(self, second: "Projection") -> "Projection":
+        """Fold two maps into one. The first must not be normalised."""
+        offset = self.offset @ second.matrix + second.offset
+        return Projection(self.matrix @ second.matrix, offset, second.normalised)
+
+    def to_bytes(self) -> bytes:
+        flag = np.array([self.normalised])
+        return save(
+            {"matrix": np.ascontiguousarray(self.matrix), "offset": self.offset, "normalised": flag}
+        )
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Projection":
+        parts = load(content)
+        return cls(parts["matrix"], parts["offset"], bool(parts["normalised"][0]))

@@ -1,0 +1,1 @@
+"""Decoding of uploaded pictures, archives, clips and vectors."""

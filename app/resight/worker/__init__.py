@@ -1,0 +1,1 @@
+"""The process that decodes uploads and runs the network."""
