@@ -8,9 +8,11 @@ FRAMES = 10_000
 STILLS = 1_000
 PICTURE_PIXELS = 120_000_000
 CLIP_FRAME_PIXELS = 4096 * 2304
-REQUEST_PIXELS = 8_000_000_000
+REQUEST_PIXELS = 5_000_000_000
 SMALLEST_SIDE = 8
-ZIP_BYTES = 2048 * MIB
+ARCHIVE_BYTES = 1024 * MIB
+ARCHIVE_RATIO = 200
+"""Pictures and vectors compress far less than this. It applies from 64 MiB inflated."""
 ZIP_MEMBERS = 4 * FRAMES
 """Folders and desktop litter count as members too."""
 

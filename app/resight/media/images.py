@@ -15,6 +15,7 @@ from resight.media.resize import shrink
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "PPM")
 LARGEST = (256, 128)
 """No network here sees more than this (height, width), so no crop is held at more."""
+KEPT = (192, 96)
 
 # Sizes are checked against `limits` before any pixel is decoded.
 Image.MAX_IMAGE_PIXELS = None
@@ -79,3 +80,10 @@ def _rgb(picture: Image.Image) -> Crop:
 
 def _damaged(name: str, error: Exception) -> InvalidInputError:
     return InvalidInputError("damaged_image", f"{name}: the picture is damaged or cut short ({error})")
+
+
+def encode_jpeg(crop: Crop) -> bytes:
+    """A small copy to keep. It carries none of the original's metadata."""
+    buffer = io.BytesIO()
+    Image.fromarray(shrink(crop, *KEPT)).save(buffer, "JPEG", quality=90)
+    return buffer.getvalue()
