@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from safetensors.numpy import load, save
 
-from resight.domain.arrays import Floats, Ints
+from resight.domain.arrays import Doubles, Floats, Ints
 
 
 def unit_length(vectors: Floats) -> Floats:
@@ -21,6 +21,10 @@ class Projection:
     """[descriptor dimensions, embedding dimensions]"""
     offset: Floats
     normalised: bool = False
+
+    @classmethod
+    def linear(cls, matrix: Doubles) -> "Projection":
+        return cls(matrix.astype(np.float32), np.zeros(matrix.shape[1], np.float32))
 
     def transform(self, vectors: Floats, cameras: Ints | None = None) -> Floats:
         embeddings = vectors.astype(np.float32, copy=False) @ self.matrix - self.offset

@@ -40,7 +40,9 @@ class Sets:
         return _means(self.vectors, self.starts, self.counts)
 
 
-def set_distances(probe: Floats, sets: Sets, distance: Distance = "d_avg", *, l1: bool = False) -> Floats:
+def set_distances(
+    probe: Floats, sets: Sets, distance: Distance = "d_avg", *, l1: bool = False
+) -> Floats:
     """Return the distance from `probe` [vectors, dimensions] to each set, as [sets] float32."""
     if probe.shape[1] != sets.vectors.shape[1]:
         raise ValueError(f"{probe.shape[1]} dimensions against {sets.vectors.shape[1]}")
@@ -48,14 +50,18 @@ def set_distances(probe: Floats, sets: Sets, distance: Distance = "d_avg", *, l1
     return _distances(probe, vectors, sets.starts, sets.counts, distance == "d_min", l1)
 
 
-def distance_matrix(probes: Sets, sets: Sets, distance: Distance = "d_avg", *, l1: bool = False) -> Floats:
+def distance_matrix(
+    probes: Sets, sets: Sets, distance: Distance = "d_avg", *, l1: bool = False
+) -> Floats:
     """Return [probes, sets] float32."""
     return np.stack([set_distances(probes[i], sets, distance, l1=l1) for i in range(len(probes))])
 
 
 # Differences are taken directly: |x|^2 + |y|^2 - 2xy cancels to noise for the nearest matches.
 @njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"})
-def _distances(probe: Floats, vectors: Floats, starts: Ints, counts: Ints, minimum: bool, l1: bool) -> Floats:
+def _distances(
+    probe: Floats, vectors: Floats, starts: Ints, counts: Ints, minimum: bool, l1: bool
+) -> Floats:
     distances = np.empty(len(starts), np.float32)
     forward = np.empty(len(probe), np.float32)
     for index in range(len(starts)):

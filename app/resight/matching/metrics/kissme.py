@@ -1,5 +1,6 @@
 """KISSME (Koestinger et al., CVPR 2012) after PCA, folded into one linear map."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,23 +23,29 @@ class Kissme:
     """
 
     components: int | None = None
-    dimensions: int = 100
+    dimensions: int | None = 100
     shrinkage: float = 1.0
     """Mean same-person variances added to the diagonal of both covariances."""
 
     def fit(self, samples: Labelled) -> Projection:
-        basis = pca(samples.vectors, self.components)
-        reduced = replace(samples, vectors=basis.transform(samples.vectors))
-        return basis.then(self.solve(*pair_covariances(reduced)))
+        return after_pca(samples, self.components, lambda x: self.solve(*pair_covariances(x)))
 
     def solve(self, same: Doubles, different: Doubles) -> Projection:
-        # The floor keeps this invertible even where each person's samples are copies.
-        ridge = max(self.shrinkage * np.trace(same), 1e-6 * np.trace(different)) / len(same)
-        ratios, directions = strongest_directions(same, different, ridge, self.dimensions)
-        # In this basis both covariances are diagonal, so M is too: 1 - 1/ratio. Its negative
-        # part is dropped here, where that does not depend on how the input was scaled.
-        matrix = (directions * np.sqrt(1 - 1 / ratios)).astype(np.float32)
-        return Projection(matrix, np.zeros(len(ratios), np.float32))
+        ridge = shrinkage_ridge(same, different, self.shrinkage)
+        return likelihood_ratio(*strongest_directions(same, different, ridge, self.dimensions))
+
+
+def after_pca(
+    samples: Labelled, components: int | None, learn: Callable[[Labelled], Projection]
+) -> Projection:
+    """Learn on the principal components, and return one map from the descriptors."""
+    samples.require_pairs()
+    return pca(samples.vectors, components, lambda x: learn(replace(samples, vectors=x)))
+
+
+def shrinkage_ridge(same: Doubles, different: Doubles, shrinkage: float) -> float:
+    # The floor keeps `same` invertible even where each person's samples are copies.
+    return float(max(shrinkage * np.trace(same), 1e-6 * np.trace(different)) / len(same))
 
 
 def strongest_directions(
@@ -50,10 +57,19 @@ def strongest_directions(
     """
     size = len(same)
     diagonal = ridge * np.eye(size)
-    wanted = (max(0, size - (most or size)), size - 1)
+    wanted = (size - most, size - 1) if most and most < size else None
     ratios, directions = linalg.eigh(different + diagonal, same + diagonal, subset_by_index=wanted)
     keep = np.flatnonzero(ratios > 1 + 1e-6)[::-1]
     if not len(keep):
-        detail = "the labels do not separate anyone: one person's samples differ as much as two people's"
+        detail = "the labels separate no one: one person's samples differ as much as two people's"
         raise InvalidInputError("no_separation", detail)
     return ratios[keep], directions[:, keep]
+
+
+def likelihood_ratio(ratios: Doubles, directions: Doubles) -> Projection:
+    """Return L, from what `strongest_directions` gives.
+
+    In that basis both covariances are diagonal, so M is too: 1 - 1/ratio. Its negative part was
+    dropped there, where that does not depend on how the input was scaled.
+    """
+    return Projection.linear(directions * np.sqrt(1 - 1 / ratios))

@@ -14,15 +14,26 @@ def pair_covariances(samples: Labelled) -> tuple[Doubles, Doubles]:
     """
     samples.require_pairs()
     vectors = samples.vectors.astype(np.float64)
-    people, cameras = (np.unique(x, return_inverse=True)[1] for x in (samples.people, samples.cameras))
+    people, cameras = (
+        np.unique(x, return_inverse=True)[1] for x in (samples.people, samples.cameras)
+    )
     views = people * (cameras.max() + 1) + cameras
     if len(np.unique(views)) > people.max() + 1:
         same = [(people, 1), (views, -1)]
         every = [(np.zeros_like(people), 1), (cameras, -1)]
     else:
         same, every = [(people, 1)], [(np.zeros_like(people), 1)]
-    (same_sum, same_pairs), (every_sum, every_pairs) = _scatter(vectors, same), _scatter(vectors, every)
+    (same_sum, same_pairs), (every_sum, every_pairs) = (
+        _scatter(vectors, same),
+        _scatter(vectors, every),
+    )
     return same_sum / same_pairs, (every_sum - same_sum) / (every_pairs - same_pairs)
+
+
+def graph_scatter(vectors: Doubles, weights: sparse.sparray) -> Doubles:
+    """Sum weight * (x - y)(x - y)^T over the pairs, for symmetric [samples, samples] weights."""
+    pulls = np.asarray(weights.sum(1)).reshape(-1, 1) * vectors - weights.tocsr() @ vectors
+    return np.asarray(vectors.T @ pulls)
 
 
 def _scatter(vectors: Doubles, terms: list[tuple[Ints, int]]) -> tuple[Doubles, float]:
