@@ -1,8 +1,11 @@
 """What every layout is read into."""
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+
+from resight.media.paths import natural_key
 
 
 @dataclass(frozen=True)
@@ -33,3 +36,22 @@ class Dataset:
 
 def people(sightings: Iterable[Sighting]) -> list[str]:
     return sorted({sighting.person for sighting in sightings})
+
+
+def cameras(sightings: Iterable[Sighting]) -> list[str]:
+    """In the order in which they probe one another: camera 2 comes before camera 10."""
+    return sorted({sighting.camera for sighting in sightings}, key=natural_key)
+
+
+def sighting_hash(sighting: Sighting) -> str:
+    """Depends on the first frame's bytes alone, so it survives moving and relabelling."""
+    return hashlib.sha256(sighting.frames[0].read_bytes()).hexdigest()[:16]
+
+
+def person_hashes(sightings: Iterable[Sighting]) -> dict[str, str]:
+    """Each person's lowest `sighting_hash`, which does not depend on the sightings' order."""
+    hashes: dict[str, str] = {}
+    for sighting in sightings:
+        found = sighting_hash(sighting)
+        hashes[sighting.person] = min(found, hashes.get(sighting.person, found))
+    return hashes
