@@ -17,8 +17,8 @@ SEGMENT_FRAMES = 10
 STRETCH_FLOWS = 64
 """Flow fields spent on each cycle wanted of a long tracklet: four or five steps."""
 FEWEST_STRETCHES = 4
-FAINT = 1 / 3
-"""A step with less than this share of the strongest one's swing is hidden, or not being taken."""
+FAINT = 0.25
+"""With less than this share of a good step's strength, the legs are hidden or at rest."""
 
 DOUBTS: dict[Doubt, str] = {
     "sparse": "The frame rate is too low to follow steps",
@@ -92,8 +92,10 @@ def _steps(gait: Gait, stretch: range, most: int) -> list[int]:
         return []
     starts = np.arange(math.ceil(gait.phase[0]), math.floor(gait.phase[-1]))
     middles = np.interp(starts + 0.5, gait.phase, gait.times)
-    swings = np.interp(middles, gait.times, gait.swing)
-    clear = swings >= FAINT * swings.max()
+    # A sudden halt makes the band ring, so swing alone would find steps in the pause after it.
+    flows = np.interp(middles, gait.times, gait.regularised).clip(0)
+    strengths = flows * np.interp(middles, gait.times, gait.swing)
+    clear = strengths >= FAINT * np.percentile(strengths, 75)
     # Going by time, not by count, one more step found at an end does not shift all the others.
     wanted = min(most, int(clear.sum()))
     targets = stretch.start + (np.arange(wanted) + 0.5) * len(stretch) / wanted

@@ -14,9 +14,9 @@ SIDE = 32
 """The lower half of every crop is brought to this many pixels a side."""
 FLOW_FPS = 25
 """Faster footage is thinned to about this rate, where legs move enough to be measured."""
-SLOWEST_FPS = 6
+SLOWEST_FPS = 10
+"""Below this a leg jumps further between frames than the flow can follow."""
 SHORTEST_SECONDS = 1.2
-FEWEST_FRAMES = 12
 
 STEP_SECONDS = (0.32, 0.9)
 """Human cadence. Over the whole spectrum, drift or an occlusion usually wins."""
@@ -26,7 +26,9 @@ BAND_HZ = 0.3
 STILL_PIXELS = 0.05
 """Flow energy below this is sensor and coding noise."""
 LEAST_SWING = 0.04
-CLARITY = 3.0
+"""Any fainter rhythm may be no more than a codec's key frames."""
+CLARITY = 2.6
+"""How far beyond chance a cadence must stand. About 1 in 100 profiles of white noise passes."""
 
 Doubt = Literal["sparse", "short", "motionless", "irregular"]
 Wave = NDArray[np.complex128]
@@ -58,7 +60,7 @@ def measure_gait(frames: Sequence[Crop], fps: float, stretch: range) -> Gait:
     """Look for a cadence in the consecutive frames that `stretch` numbers."""
     stride = flow_stride(fps)
     sampled = stretch[::stride]
-    if fps < SLOWEST_FPS or len(sampled) < FEWEST_FRAMES or len(stretch) < SHORTEST_SECONDS * fps:
+    if fps < SLOWEST_FPS or len(stretch) < SHORTEST_SECONDS * fps:
         empty = np.empty(0)
         doubt: Doubt = "sparse" if fps < SLOWEST_FPS else "short"
         return Gait(empty, empty, empty, empty, empty, doubt=doubt)
@@ -124,15 +126,17 @@ def _cadence(signal: Doubles, rate: float) -> tuple[Wave, bool]:
     spectrum = np.fft.rfft(signal, padded)
     hertz = np.fft.rfftfreq(padded, 1 / rate)
     power = np.abs(spectrum) ** 2
-    cadences = np.linspace(1 / STEP_SECONDS[1], min(1 / STEP_SECONDS[0], rate / 2.5), 64)
+    cadences = np.linspace(1 / STEP_SECONDS[1], 1 / STEP_SECONDS[0], 64)
     bands = _bell((hertz - cadences[:, None]) / BAND_HZ)
     held = bands @ power
     best = int(held.argmax())
     wave = np.fft.ifft(2 * spectrum * bands[best], padded)[: len(signal)]
 
-    # White noise puts the share `chance` of its power in a band. Fisher's transform,
-    # asin(sqrt(share)), makes the scatter about that 1 / sqrt(2 n) whatever the share.
-    share, chance = held[best] / max(power.sum(), 1e-12), bands[best].mean()
+    # Detrended white noise puts the share `chance` of its power in a band. After asin(sqrt(.)),
+    # the scatter about that goes as 1 / sqrt(2 n), whatever the share.
+    share = held[best] / max(power.sum(), 1e-12)
+    detrended = (1 - _bell(2 * np.pi * TREND_SECONDS * hertz)) ** 2
+    chance = bands[best] @ detrended / detrended.sum()
     excess = np.arcsin(np.sqrt(share)) - np.arcsin(np.sqrt(chance))
     # A best band at the very end of the range is the flank of something outside it.
     clear = 0 < best < len(cadences) - 1 and excess * np.sqrt(2 * len(signal)) > CLARITY
