@@ -23,6 +23,8 @@ from resight.media.resize import stack
 Pooling = Literal["max", "mean", "none"]
 Blocks = dict[Block, Floats]
 """Each is [cycles, its dimensions], with rows of length 1."""
+PerFrame = dict[Block, torch.Tensor]
+"""What is pooled, each [frames, ...]: the trunk's maps, LOMO's counts and ELF16's histograms."""
 
 
 def pool(per_frame: torch.Tensor, cycles: Sequence[list[int]], pooling: Pooling) -> torch.Tensor:
@@ -36,6 +38,60 @@ def pool(per_frame: torch.Tensor, cycles: Sequence[list[int]], pooling: Pooling)
 def join(blocks: Blocks, weights: Mapping[Block, float]) -> Floats:
     """Weigh the named blocks and join them into [cycles, dimensions] rows of length 1."""
     return unit_length(np.hstack([weight * blocks[name] for name, weight in weights.items()]))
+
+
+def batched(tracklets: Sequence[ChosenFrames]) -> tuple[list[Crop], list[list[int]]]:
+    """Return all the tracklets' crops, and their cycles as positions among those."""
+    crops: list[Crop] = []
+    cycles: list[list[int]] = []
+    for tracklet in tracklets:
+        cycles += [[len(crops) + frame for frame in cycle] for cycle in tracklet.cycles]
+        crops += tracklet.crops
+    return crops, cycles
+
+
+def unbatched(blocks: Blocks, tracklets: Sequence[ChosenFrames]) -> list[Blocks]:
+    ends = np.cumsum([len(tracklet.cycles) for tracklet in tracklets])[:-1]
+    parts = [np.split(rows, ends) for rows in blocks.values()]
+    return [dict(zip(blocks, one, strict=True)) for one in zip(*parts, strict=True)]
+
+
+@dataclass(frozen=True)
+class Histograms:
+    """The blocks that need no network."""
+
+    elf: str = "released"
+
+    def per_frame(self, crops: Sequence[Crop], wanted: Collection[Block]) -> PerFrame:
+        found: PerFrame = {}
+        if "ffn" in wanted or "elf16" in wanted:
+            extract = elf16.PRESETS[self.elf]
+            found["elf16"] = torch.from_numpy(np.stack([extract(crop) for crop in crops]))
+        if "lomo" in wanted:
+            found["lomo"] = torch.from_numpy(np.stack([lomo.counts(one) for one in crops])).float()
+        return found
+
+    def pooled(
+        self,
+        frames: PerFrame,
+        cycles: Sequence[list[int]],
+        wanted: Collection[Block],
+        pooling: Pooling = "max",
+        layer: str | None = None,
+    ) -> Blocks:
+        found: Blocks = {}
+        if "elf16" in wanted:
+            found["elf16"] = _pool_histograms(frames["elf16"], cycles, pooling).numpy()
+        if "lomo" in wanted:
+            found["lomo"] = lomo.normalise(pool(frames["lomo"], cycles, pooling).numpy())
+        return {name: unit_length(rows) for name, rows in found.items()}
+
+
+def _pool_histograms(
+    histograms: torch.Tensor, cycles: Sequence[list[int]], pooling: Pooling
+) -> torch.Tensor:
+    # The mean is the histogram of the cycle's frames together; a maximum is no histogram.
+    return pool(histograms, cycles, "none" if pooling == "none" else "mean")
 
 
 @dataclass(frozen=True)
@@ -67,36 +123,49 @@ class Extractor:
         layer: str | None = None,
     ) -> list[Blocks]:
         """Describe tracklets in one batch. `layer` names the head's layer for the trunk block."""
-        crops: list[Crop] = []
-        cycles: list[list[int]] = []
-        for tracklet in tracklets:
-            cycles += [[len(crops) + frame for frame in cycle] for cycle in tracklet.cycles]
-            crops += tracklet.crops
-        found: dict[Block, torch.Tensor] = {}
-        fusion = self.network.architecture.fusion
-        if "ffn" in wanted and not fusion:
+        crops, cycles = batched(tracklets)
+        frames = self.per_frame(crops, wanted)
+        return unbatched(self.pooled(frames, cycles, wanted, pooling, layer), tracklets)
+
+    def per_frame(self, crops: Sequence[Crop], wanted: Collection[Block]) -> PerFrame:
+        """The costly half of `blocks`, which any number of calls to `pooled` can share."""
+        if "ffn" in wanted and not self.network.architecture.fusion:
             raise InvalidInputError("no_fusion_head", "this model has no Feature Fusion Net")
-        if "ffn" in wanted or "elf16" in wanted:
-            extract = elf16.PRESETS[fusion.elf if fusion else "released"]
-            histograms = torch.from_numpy(np.stack([extract(crop) for crop in crops]))
-            # The mean is the histogram of the cycle's frames together; a maximum is no histogram.
-            found["elf16"] = pool(histograms, cycles, "none" if pooling == "none" else "mean")
-        if "lomo" in wanted:
-            counts = torch.from_numpy(np.stack([lomo.counts(crop) for crop in crops])).float()
-            found["lomo"] = torch.from_numpy(lomo.normalise(pool(counts, cycles, pooling).numpy()))
+        found = self._histograms.per_frame(crops, wanted)
         if "trunk" in wanted or "ffn" in wanted:
-            maps = pool(self.feature_maps(crops), cycles, pooling)
-            found |= self._above_pooling(maps, found["elf16"] if "ffn" in wanted else None, layer)
-        ends = np.cumsum([len(tracklet.cycles) for tracklet in tracklets])[:-1]
-        parts = [np.split(unit_length(found[name].cpu().numpy()), ends) for name in wanted]
-        return [dict(zip(wanted, one, strict=True)) for one in zip(*parts, strict=True)]
+            found["trunk"] = self.feature_maps(crops)
+        return found
+
+    def pooled(
+        self,
+        frames: PerFrame,
+        cycles: Sequence[list[int]],
+        wanted: Collection[Block],
+        pooling: Pooling = "max",
+        layer: str | None = None,
+    ) -> Blocks:
+        found = self._histograms.pooled(frames, cycles, wanted, pooling)
+        if "trunk" in wanted or "ffn" in wanted:
+            elf = _pool_histograms(frames["elf16"], cycles, pooling) if "ffn" in wanted else None
+            above = self._above_pooling(pool(frames["trunk"], cycles, pooling), elf, layer)
+            found |= {name: unit_length(rows.cpu().numpy()) for name, rows in above.items()}
+        return {name: found[name] for name in wanted}
+
+    @property
+    def _histograms(self) -> Histograms:
+        fusion = self.network.architecture.fusion
+        return Histograms(fusion.elf) if fusion else Histograms()
 
     @torch.inference_mode()
     def _above_pooling(
         self, maps: torch.Tensor, histograms: torch.Tensor | None, layer: str | None
     ) -> dict[Block, torch.Tensor]:
-        layers = self.network.describe(maps, None if histograms is None else histograms.to(maps.device))
-        found: dict[Block, torch.Tensor] = {"ffn": layers.pop("fusion")} if "fusion" in layers else {}
+        layers = self.network.describe(
+            maps, None if histograms is None else histograms.to(maps.device)
+        )
+        found: dict[Block, torch.Tensor] = (
+            {"ffn": layers.pop("fusion")} if "fusion" in layers else {}
+        )
         layers["softmax"] = layers.pop("logits").softmax(1)
         layer = layer or self.network.head.descriptor_layer
         if layer not in layers:
