@@ -79,6 +79,16 @@ def test_only_what_changed_is_described_again(command, walkers, read, tmp_path):
         assert len({path.parent for path in read}) == 12
 
 
+def test_a_change_to_a_descriptors_code_is_noticed(command, stills, read, monkeypatch):
+    command(stills, "--splits 1 --features lomo+elf16")
+    read.clear()
+    monkeypatch.setitem(describer.CODE, "lomo", b"edited")
+    command(stills, "--splits 1 --features elf16")
+    assert not read
+    command(stills, "--splits 1 --features lomo")
+    assert len(read) == 36
+
+
 def test_an_interrupted_run_resumes(command, stills, read, monkeypatch):
     monkeypatch.setattr(describer, "BATCH_FRAMES", 10)
     per_frame = Histograms.per_frame

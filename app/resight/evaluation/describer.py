@@ -1,6 +1,7 @@
 """Sightings to descriptors, by way of the cache, with no frame passing the trunk twice."""
 
 import hashlib
+import inspect
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,8 +15,8 @@ import torch
 from resight.bundles.bundle import Bundle
 from resight.bundles.manifest import WEIGHT_FILES, Block
 from resight.datasets.dataset import Sighting
+from resight.descriptors import cycles, elf16, gait, lomo
 from resight.descriptors.chosen import ChosenFrames
-from resight.descriptors.cycles import select_frames
 from resight.descriptors.extractor import Extractor, Histograms, Pooling, batched, join, unbatched
 from resight.descriptors.runtimes import Runtime
 from resight.domain.arrays import Bytes, Crop, Floats
@@ -28,6 +29,11 @@ Item = TypeVar("Item")
 Cut = tuple[Sampling, Pooling]
 
 VERSION = version("resight")
+CODE = {
+    name: key_of(*map(inspect.getsource, modules))
+    for name, modules in {"lomo": [lomo], "elf16": [elf16], "frames": [cycles, gait]}.items()
+}
+"""These have no weights, so their source stands in for a checksum."""
 BATCH_FRAMES = 256
 KEPT_MAPS = 10_000
 """Up to this many frames, the trunk's maps are cached too (about 60 kB each), so that a later
@@ -93,9 +99,10 @@ class Describer:
     ) -> tuple[dict[Cut, ChosenFrames], dict[Sampling, str]]:
         """Return each cut's cycles over one shared list of crops, and each sampling's method."""
         frames = [read_crop(path) for path in sighting.frames]
-        selections = {one: select_frames(frames, self.fps, one) for one in {cut[0] for cut in cuts}}
+        samplings = {sampling for sampling, _ in cuts}
+        selections = {one: cycles.select_frames(frames, self.fps, one) for one in samplings}
         position: dict[int, int] = {}
-        cycles = {
+        groups = {
             (sampling, pooling): [
                 [position.setdefault(frame, len(position)) for frame in cycle[:most]]
                 for cycle in selections[sampling].cycles
@@ -104,7 +111,7 @@ class Describer:
             for most in [1 if pooling == "none" else None]
         }
         crops: list[Crop] = [frames[frame] for frame in position]
-        ways = {cut: ChosenFrames(crops, some) for cut, some in cycles.items()}
+        ways = {cut: ChosenFrames(crops, some) for cut, some in groups.items()}
         return ways, {sampling: found.method for sampling, found in selections.items()}
 
     def _remembering(self, extractor: Extractor) -> Runtime:
@@ -126,9 +133,13 @@ class Describer:
         if sighting not in self._stamps:
             stats = ((path.absolute(), path.stat()) for path in sighting.frames)
             files = [(str(path), stat.st_size, stat.st_mtime_ns) for path, stat in stats]
-            self._stamps[sighting] = key_of(files, self.fps if len(files) > 1 else None)
-        maker = {"lomo": "", "elf16": self._elf}.get(column.block, self._network)
-        return key_of(VERSION, maker, column, self._stamps[sighting])
+            self._stamps[sighting] = key_of(files, len(files) > 1 and (self.fps, CODE["frames"]))
+        return key_of(VERSION, self._makers[column.block], column, self._stamps[sighting])
+
+    @cached_property
+    def _makers(self) -> dict[Block, object]:
+        elf, network = (self._elf, CODE["elf16"]), self._network
+        return {"lomo": CODE["lomo"], "elf16": elf, "trunk": network, "ffn": (network, elf)}
 
     @cached_property
     def _elf(self) -> str:
