@@ -22,7 +22,7 @@ _BINS = DIMENSIONS // ROWS
 _BLOCK_STARTS = (ROWS * COLOURS, ROWS * (COLOURS + PATTERNS))
 _MARGIN = max(RADII)
 _FLAT = 1e-3
-"""A Retinex range below this is rounding error, which must not be stretched into a picture."""
+"""A Retinex deviation below this is rounding error, which must not be stretched into a picture."""
 
 Shorts = NDArray[np.int16]
 
@@ -48,7 +48,7 @@ def counts(crop: Crop) -> Bytes:
     ratios = _surround_ratios(pixels, _BLURS)
     # NumPy's logarithm is vectorised and releases the GIL; Numba's is scalar.
     np.log(ratios, out=ratios)
-    return _count(_hsv_bins(ratios, ratios.min(), ratios.max()), _grey(pixels))
+    return _count(_hsv_bins(ratios), _grey(pixels))
 
 
 def normalise(counts: Bytes | Floats) -> Floats:
@@ -59,33 +59,54 @@ def normalise(counts: Bytes | Floats) -> Floats:
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def _surround_ratios(pixels: Bytes, blurs: tuple[tuple[Floats, ...], ...]) -> Floats:
-    """Return [3, pixels]: the product, over the scales, of each value over its surround."""
+    """Return [3, pixels], whose logarithm is the multi-scale Retinex, up to a gain.
+
+    The channels share the surround of their mean. With one each, as Jobson et al. have it, a
+    garment as wide as the surround turns grey, and matching is worse than with no Retinex.
+    """
     planes = np.empty((3, _PIXELS), np.float32)
     for i in range(_PIXELS):
         for c in range(3):
             planes[c, i] = np.float32(pixels[3 * i + c]) + np.float32(1)  # black has no logarithm
-    ratios = np.ones((3, _PIXELS), np.float32)
+    intensity = ((planes[0] + planes[1] + planes[2]) / np.float32(3)).reshape(HEIGHT, WIDTH)
+    surrounds = np.ones(_PIXELS, np.float32)
+    for down, up, narrow, widen in blurs:
+        surround = ((up @ (down @ (intensity @ narrow.T))) @ widen.T).reshape(-1)
+        for i in range(_PIXELS):
+            surrounds[i] *= surround[i]
     for c in range(3):
-        plane, ratio = planes[c], ratios[c]
-        for down, up, narrow, widen in blurs:
-            terms = down @ (plane.reshape(HEIGHT, WIDTH) @ narrow.T)
-            surround = ((up @ terms) @ widen.T).reshape(-1)
-            for i in range(_PIXELS):
-                ratio[i] *= plane[i] / surround[i]
-    return ratios
+        for i in range(_PIXELS):
+            planes[c, i] *= planes[c, i] / surrounds[i]
+    return planes
+
+
+@njit(nogil=True, cache=True, fastmath={"reassoc"})
+def _stretch(values: Floats) -> None:
+    """Map two deviations either side of the mean onto 0..255, in place, and round.
+
+    The paper does not say how it finds its gain and offset. Taking them from the extremes would
+    let a few black pixels wash out the rest.
+    """
+    f = np.float32
+    total = squares = 0.0
+    for i in range(len(values)):
+        total += np.float64(values[i])
+        squares += np.float64(values[i]) ** 2
+    mean = total / len(values)
+    deviation = np.sqrt(max(squares / len(values) - mean**2, 0.0))
+    centre, gain = f(mean), f(255 / (4 * deviation) if deviation > _FLAT else 0.0)
+    for i in range(len(values)):
+        values[i] = min(max(np.floor((values[i] - centre) * gain + f(128)), f(0)), f(255))
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
-def _hsv_bins(retinex: Floats, low: np.float32, high: np.float32) -> Shorts:
-    """Stretch to 0..255, by one gain and offset for all channels; return [3, 128, 48] bins."""
+def _hsv_bins(retinex: Floats) -> Shorts:
+    """Return [3, 128, 48]: hue, saturation and value, each from 0 to 7."""
     f = np.float32
-    gain = f(255 / (high - low)) if high - low > _FLAT else f(0)
-    offset = f(0.5) if gain else f(128)
+    _stretch(retinex.reshape(-1))
     bins = np.empty((3, _PIXELS), np.int16)
     for i in range(_PIXELS):
-        r = np.floor((retinex[0, i] - low) * gain + offset)
-        g = np.floor((retinex[1, i] - low) * gain + offset)
-        b = np.floor((retinex[2, i] - low) * gain + offset)
+        r, g, b = retinex[0, i], retinex[1, i], retinex[2, i]
         top = max(r, g, b)
         spread = top - min(r, g, b)
         turn = g - b if top == r else b - r + f(2) * spread if top == g else r - g + f(4) * spread
