@@ -36,10 +36,9 @@ class Projection:
         return Projection(self.matrix @ second.matrix, offset, second.normalised)
 
     def to_bytes(self) -> bytes:
-        flag = np.array([self.normalised])
-        return save(
-            {"matrix": np.ascontiguousarray(self.matrix), "offset": self.offset, "normalised": flag}
-        )
+        parts = {"matrix": self.matrix, "offset": self.offset, "normalised": [self.normalised]}
+        # safetensors writes an array's memory as it lies, whatever its strides.
+        return save({name: np.ascontiguousarray(part) for name, part in parts.items()})
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Projection":

@@ -39,7 +39,8 @@ def rank(
     A tie counts against the probe, so a constant descriptor cannot score well by luck of order.
     """
     scored = []
-    for probe, row in enumerate(distances):
+    for probe, given in enumerate(distances):
+        row = np.where(np.isnan(given), np.inf, given)  # or nothing would compare as nearer
         same = gallery_people == probe_people[probe]
         right = np.sort(row[same & (gallery_cameras != probe_cameras[probe])])
         if len(right):
