@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from resight.client.local import local_server
+from tests.calls import Gallery, connect
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -26,3 +29,38 @@ def real_data(tmp_path_factory):
         return unpacked / name
 
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_settings(tmp_path_factory):
+    """No test reads or writes the settings, data or cache of whoever runs it."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("RESIGHT_") and name != "RESIGHT_TEST_DATA":
+                patch.delenv(name)
+        patch.setenv("RESIGHT_DATA_DIR", str(tmp_path_factory.mktemp("data")))
+        patch.setenv("RESIGHT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with local_server(tmp_path_factory.mktemp("server")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def http(server):
+    with connect(server) as client:
+        yield client
+
+
+@pytest.fixture
+def gallery(http):
+    return Gallery(http)
+
+
+@pytest.fixture
+def plane(http):
+    """An external gallery of two dimensions, where distances can be worked by hand."""
+    return Gallery(http, descriptor="external", dimensions=2)

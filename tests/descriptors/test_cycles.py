@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from resight.datasets.figures import walk
 from resight.descriptors.cycles import select_frames
 from resight.domain.errors import InvalidInputError
 from resight.domain.selection import Sampling
+from resight.media.figures import walk
 from resight.media.images import read_crop
 from resight.media.resize import resize
 

@@ -13,12 +13,12 @@ from resight.bundles.architecture import Architecture, Fusion
 from resight.bundles.bundle import write_bundle
 from resight.bundles.manifest import Checksum, Manifest, Training, projection_file
 from resight.cli.evaluate import evaluate
-from resight.datasets.figures import walk
 from resight.descriptors.extractor import Extractor
 from resight.descriptors.lomo import DIMENSIONS
 from resight.descriptors.network.model import Network
 from resight.descriptors.network.weights import weight_files
 from resight.matching.projection import Projection
+from resight.media.figures import walk
 
 
 @pytest.fixture(scope="session")
@@ -97,7 +97,8 @@ def command(tmp_path):
     def run(data, options="", model=None, fails=False):
         arguments = [data, "--out", tmp_path / "out", "--cache", tmp_path / "cache"]
         arguments += options.split() + (["--model", model] if model else [])
-        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        runner = CliRunner(env={"RESIGHT_RUNTIME": "torch"})
+        result = runner.invoke(app, list(map(str, arguments)), catch_exceptions=False)
         assert result.exit_code == fails, result.output
         if fails:
             return result.output
@@ -111,8 +112,8 @@ def trunk_inputs(monkeypatch):
     """The bytes of every frame that reaches the trunk."""
     seen, load = [], Extractor.load
 
-    def spied(bundle):
-        extractor = load(bundle)
+    def spied(*arguments):
+        extractor = load(*arguments)
 
         def runtime(frames):
             seen.extend(frame.tobytes() for frame in frames)

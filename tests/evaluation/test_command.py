@@ -12,6 +12,7 @@ from resight.datasets.layouts import read_dataset
 from resight.descriptors.chosen import ChosenFrames
 from resight.descriptors.cycles import select_frames
 from resight.descriptors.extractor import Extractor, join
+from resight.domain.settings import Settings
 from resight.evaluation import scoring
 from resight.matching.projection import Projection
 from resight.matching.sets import Sets, set_distances
@@ -77,7 +78,10 @@ def test_the_default_scores_what_a_gallery_serves(
     (row,) = command(tmp_path / "mars", options and f"--features {options}", model)["rows"]
 
     bundle = Bundle.open(model)
-    extractor, weights = Extractor.load(bundle), bundle.manifest.descriptors[name]
+    extractor, weights = (
+        Extractor.load(bundle, Settings(runtime="torch")),
+        bundle.manifest.descriptors[name],
+    )
     projection, served = Projection.from_bytes(bundle.projection(name)), []
     for sighting in official.gallery:
         frames = [read_crop(path) for path in sighting.frames]

@@ -5,10 +5,11 @@ from typer.testing import CliRunner
 
 from resight.bundles.bundle import Bundle
 from resight.cli.main import app
-from resight.datasets.figures import walk
 from resight.descriptors.cycles import select_frames
 from resight.descriptors.extractor import Extractor
+from resight.domain.settings import Settings
 from resight.evaluation.inspection import CYCLE_COLOURS, Inspection
+from resight.media.figures import walk
 
 FRAMES = walk(3, frames=44, phase=0.8)
 
@@ -48,7 +49,7 @@ def test_draws_one_picture(folder, tmp_path):
 
 
 def test_pooled_maps_are_the_maximum_of_their_own_frames():
-    found = Inspection.of(FRAMES[:16], None, Extractor.load(Bundle.open(None)))
+    found = Inspection.of(FRAMES[:16], None, Extractor.load(Bundle.open(None), Settings()))
     expected = [found.frame_maps[:4].max(0), found.frame_maps[4:].max(0)]
     np.testing.assert_array_equal(found.pooled_maps, expected)
 

@@ -1,5 +1,6 @@
 """A bundle on disk. Anything missing or altered is an error, never a fallback."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +43,15 @@ class Bundle:
 
     def projection(self, descriptor: str) -> bytes:
         return self.read(projection_file(descriptor))
+
+
+def write_bundle(folder: Path, manifest: Manifest, files: Mapping[str, bytes]) -> Bundle:
+    """The manifest goes last, so a write that is cut short fails its checksums."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    return Bundle.open(folder)
 
 
 def _read(path: Path) -> bytes:

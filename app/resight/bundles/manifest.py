@@ -1,6 +1,7 @@
 """manifest.json: everything about a bundle except its tensors."""
 
 import hashlib
+import json
 from typing import Any, Literal
 
 from pydantic import Field
@@ -37,6 +38,8 @@ class Training(Strict):
     hard_sample_steps: int
     images_seen: int
     held_out: dict[str, Any] = Field(default_factory=dict)
+    people_hashes: list[str] = Field(default_factory=list)
+    """Of everyone in the training split, so that evaluation can refuse to score them."""
 
 
 class Manifest(Strict):
@@ -49,8 +52,16 @@ class Manifest(Strict):
     files: dict[str, Checksum]
     training: Training
 
+    @property
+    def network_hash(self) -> str:
+        weights = [self.files[name].sha256 for name in WEIGHT_FILES]
+        return _hash([self.architecture.model_dump(exclude_defaults=True), weights])
+
     def extractor_hash(self, descriptor: NetworkDescriptor) -> str:
         """Changes whenever this descriptor's values would."""
-        weights = [self.files[name].sha256 for name in WEIGHT_FILES]
-        parts = (self.architecture.model_dump_json(), weights, self.descriptors[descriptor])
-        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+        return _hash([self.network_hash, list(self.descriptors[descriptor].items())])
+
+
+def _hash(parts: list[object]) -> str:
+    """Galleries store these, so neither a new field nor a library's JSON style may move them."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from platformdirs import user_cache_path
 from rich import box
 from rich.table import Table
 
@@ -35,7 +34,7 @@ def evaluate(
         ),
     ] = None,
     model: Annotated[
-        Path | None, typer.Option(help="A bundle's folder. By default, the shipped model.")
+        Path | None, typer.Option(help="A bundle's folder. By default, the one that is served.")
     ] = None,
     splits: Annotated[
         int, typer.Option(min=1, help="Half splits to average, where there is no official one.")
@@ -76,6 +75,7 @@ def evaluate(
     """Score a model or a method on labelled data: CMC, mAP and an HTML report."""
     with explained("train"), progress_bars() as bars:
         from resight.datasets.layouts import READERS, read_dataset
+        from resight.domain.settings import Settings
         from resight.evaluation import run
         from resight.evaluation.report import write_results
         from resight.evaluation.variants import Sweep, one_of
@@ -92,8 +92,11 @@ def evaluate(
             pca=pca or (),
             distance=distance or (),
         )
-        cache = cache or user_cache_path("resight") / "evaluation"
-        job = run.Run(dataset, sweep, cache, model, splits, seed, shots, fps)
+        settings = Settings.from_environment()
+        cache = cache or settings.cache_dir / "evaluation"
+        job = run.Run(
+            dataset, sweep, settings, cache, model or settings.model, splits, seed, shots, fps
+        )
         results = run.evaluate(job, bars.track)
         bars.stop()
         _show(results)

@@ -19,13 +19,14 @@ def inspect(
         float | None, typer.Option(help="Frames a second.", show_default="a clip's own, or 25")
     ] = None,
     model: Annotated[
-        Path | None, typer.Option(help="A bundle's folder.", show_default="the shipped model")
+        Path | None, typer.Option(help="A bundle's folder.", show_default="the one that is served")
     ] = None,
 ) -> None:
     """Draw a tracklet's flow energy, chosen frames, and feature maps before and after pooling."""
     with explained("train"):
         from resight.bundles.bundle import Bundle
         from resight.descriptors.extractor import Extractor
+        from resight.domain.settings import Settings
         from resight.evaluation.inspection import Inspection, draw
         from resight.media.paths import read_uploads
         from resight.media.tracklets import decode_tracklet
@@ -36,7 +37,8 @@ def inspect(
             detail = f"{out}: this would become part of the tracklet; give another --out"
             raise InvalidInputError("bad_output", detail)
         decoded = decode_tracklet(read_uploads(tracklet))
-        extractor = Extractor.load(Bundle.open(model))
+        settings = Settings.from_environment()
+        extractor = Extractor.load(Bundle.open(model or settings.model), settings)
         inspection = Inspection.of(decoded.frames, decoded.fps if fps is None else fps, extractor)
         out.parent.mkdir(parents=True, exist_ok=True)
         out.write_bytes(draw(inspection, tracklet.resolve().name))

@@ -1,20 +1,20 @@
-from pathlib import Path
+"""The commands, in the order that a newcomer meets them."""
+
 import typer
 
-app = typer.Typer()
+from resight.cli.demo import demo
+from resight.cli.enroll import enroll
+from resight.cli.evaluate import evaluate
+from resight.cli.inspect import inspect
+from resight.cli.search import search
+from resight.cli.serve import serve
+from resight.cli.train import train
 
-
-@app.command()
-def train(data: Path, out: Path = Path("runs/model"), minutes: float = 60, preset: str = "dinov2-small", seed: int = 0) -> None:
-    from resight.datasets.layouts import read_dataset
-    from resight.training.data import fingerprint, partition, samples_of
-    from resight.training.loop import Trainer
-    from resight.training.presets import recipe_for
-
-    samples = samples_of(partition(read_dataset(data), seed)[0])
-    trainer = Trainer(samples, recipe_for(preset), out.with_name(out.name + ".checkpoint"), seed, fingerprint(samples, seed))
-    trainer.train(60 * minutes, lambda p: p.steps % 10 or print(p, trainer.misclassified.mean(), flush=True))
-
-
-@app.command()
-def serve() -> None: ...
+app = typer.Typer(
+    help="Person re-identification across cameras.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would print local variables, keys among them
+)
+for command in (serve, demo, enroll, search, inspect, evaluate, train):
+    app.command()(command)

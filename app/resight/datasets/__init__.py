@@ -1,1 +1,1 @@
-"""Labelled data as its authors distribute it, and rendered figures."""
+"""Labelled data as its authors distribute it."""

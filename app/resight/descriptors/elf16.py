@@ -14,7 +14,7 @@ HEIGHT, WIDTH, BINS = 128, 48, 16
 RADIUS = 5
 """Every texture filter is 11x11, with replicated borders."""
 TEXTURE_RANGE = 32.0
-"""Responses are binned by sqrt(|response| / TEXTURE_RANGE): most are small, so equal bins starve."""
+"""Responses are binned by sqrt(|response| / TEXTURE_RANGE), since most of them are small."""
 EDGE = 1e-3
 """A value within this share of a bin below an edge is above it, so rounding cannot decide a tie."""
 
@@ -131,7 +131,14 @@ def _colour_planes(pixels: Bytes) -> Floats:
                 + _TO_XYZ[c, 1] * _LINEAR32[g]
                 + _TO_XYZ[c, 2] * _LINEAR32[b]
             )
-    red, green, blue, hue, saturation, value = planes[0], planes[1], planes[2], planes[3], planes[4], planes[5]
+    red, green, blue, hue, saturation, value = (
+        planes[0],
+        planes[1],
+        planes[2],
+        planes[3],
+        planes[4],
+        planes[5],
+    )
     for i in range(_PIXELS):
         value[i] = max(red[i], green[i], blue[i])
         saturation[i] = value[i] - min(red[i], green[i], blue[i])

@@ -11,12 +11,14 @@ from resight.bundles.bundle import Bundle
 from resight.bundles.manifest import Block
 from resight.descriptors import elf16, lomo
 from resight.descriptors.chosen import ChosenFrames
+from resight.descriptors.fastest import choose_runtime
 from resight.descriptors.network.hardware import best_device
 from resight.descriptors.network.model import Network
 from resight.descriptors.network.weights import load_network
-from resight.descriptors.runtimes import Runtime, torch_runtime
+from resight.descriptors.runtimes import Runtime
 from resight.domain.arrays import Crop, Floats
 from resight.domain.errors import InvalidInputError
+from resight.domain.settings import Settings
 from resight.matching.projection import unit_length
 from resight.media.resize import stack
 
@@ -98,11 +100,16 @@ def _pool_histograms(
 class Extractor:
     network: Network
     runtime: Runtime
+    runtime_name: str = "torch"
 
     @classmethod
-    def load(cls, bundle: Bundle) -> "Extractor":
+    def load(cls, bundle: Bundle, settings: Settings) -> "Extractor":
         network = load_network(bundle).to(best_device())
-        return cls(network, torch_runtime(network))
+        cache = settings.cache_dir / "runtimes"
+        name, runtime = choose_runtime(
+            network, bundle.manifest.network_hash, settings.runtime, cache
+        )
+        return cls(network, runtime, name)
 
     @property
     def batch_frames(self) -> int:

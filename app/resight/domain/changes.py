@@ -29,3 +29,11 @@ class Entries:
     counts: Ints
     vectors: Floats
     """[sum of counts, dimensions]"""
+
+
+KEY_BITS = 32
+"""A tracklet's key is its gallery's id, shifted by this, plus its place in order of enrolment."""
+
+
+def ordinals(keys: Ints) -> Ints:
+    return keys & (2**KEY_BITS - 1)

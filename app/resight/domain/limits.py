@@ -4,6 +4,9 @@ MIB = 2**20
 
 REQUEST_BYTES = 1024 * MIB
 JSON_BYTES = 128 * MIB
+HELD_BYTES = 2 * REQUEST_BYTES
+"""Of all requests together. Beyond it they are asked to come back."""
+FORM_FIELDS = 2_000
 FRAMES = 10_000
 STILLS = 1_000
 PICTURE_PIXELS = 120_000_000
@@ -22,6 +25,7 @@ BATCH_TRACKLETS = 100_000
 VECTOR_MAGNITUDE = 1e12
 """Squared distances between larger values overflow float32."""
 METADATA_BYTES = 16 * 1024
+METADATA_DEPTH = 32
 LABEL_CHARACTERS = 200
 MATCHES = 1_000
 PAGE = 1_000

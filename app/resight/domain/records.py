@@ -5,6 +5,8 @@ from datetime import datetime
 from typing import Any, Literal
 
 Descriptor = Literal["walking-cycle", "ffn-lomo", "external"]
+GalleryMetric = Literal["kissme", "kissme-paper", "xqda", "lfda"]
+"""The metrics that are one linear map, and so keep no sample of anyone."""
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
@@ -25,6 +27,7 @@ class Gallery:
     """Rises with every write, so that an index can tell what it has not seen."""
     adapted_revision: int
     """The revision whose labels the projection was fitted on, or 0."""
+    adapted_people: int
     next_key: int
     tracklets: int
     false_match_rate: float

@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from resight.domain.errors import InvalidInputError
 
-RuntimeName = Literal["auto", "torch", "torch-half", "onnx", "onnx-int8"]
+RuntimeName = Literal["auto", "torch", "torch-half", "onnx-int8"]
 
 
 class Settings(BaseSettings):
@@ -34,3 +34,9 @@ class Settings(BaseSettings):
     @property
     def key_file(self) -> Path:
         return self.data_dir / "api-key"
+
+    def key(self) -> str | None:
+        """The key that is set, else the one that a server on this machine made."""
+        if self.api_key:
+            return self.api_key.get_secret_value().strip()
+        return self.key_file.read_text("utf-8-sig").strip() if self.key_file.exists() else None

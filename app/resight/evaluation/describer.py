@@ -3,29 +3,29 @@
 import hashlib
 import inspect
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
-from typing import Protocol, TypeVar
 
 import numpy as np
 import torch
 
 from resight.bundles.bundle import Bundle
-from resight.bundles.manifest import WEIGHT_FILES, Block
+from resight.bundles.manifest import Block
 from resight.datasets.dataset import Sighting
 from resight.descriptors import cycles, elf16, gait, lomo
 from resight.descriptors.chosen import ChosenFrames
 from resight.descriptors.extractor import Extractor, Histograms, Pooling, batched, join, unbatched
 from resight.descriptors.runtimes import Runtime
 from resight.domain.arrays import Bytes, Crop, Floats
+from resight.domain.progress import Tracker
 from resight.domain.selection import Sampling
+from resight.domain.settings import Settings
 from resight.evaluation.cache import Cache, Cached, key_of
 from resight.evaluation.variants import HISTOGRAMS, Column, Variant
 from resight.media.images import read_crop
 
-Item = TypeVar("Item")
 Cut = tuple[Sampling, Pooling]
 
 VERSION = version("resight")
@@ -40,15 +40,12 @@ KEPT_MAPS = 10_000
 run with other frames, pooling or layers need not repeat the trunk."""
 
 
-class Tracker(Protocol):
-    def __call__(self, items: Sequence[Item], /, *, description: str) -> Iterable[Item]: ...
-
-
 @dataclass
 class Describer:
     cache: Cache
     bundle: Bundle | None
     fps: float
+    settings: Settings
     _stamps: dict[Sighting, bytes] = field(default_factory=dict)
 
     def prepare(self, needs: Mapping[Sighting, Collection[Column]], track: Tracker) -> None:
@@ -60,7 +57,7 @@ class Describer:
                 lacking[frozenset(missing)].append(sighting)
         source: Extractor | Histograms = Histograms(self._elf)
         if self.bundle and any(one.block not in HISTOGRAMS for some in lacking for one in some):
-            source = Extractor.load(self.bundle)
+            source = Extractor.load(self.bundle, self.settings)
             if sum(len(sighting.frames) for sighting in needs) <= KEPT_MAPS:
                 source = replace(source, runtime=self._remembering(source))
         work = [(batch, some) for some, group in lacking.items() for batch in _batches(group)]
@@ -148,11 +145,7 @@ class Describer:
 
     @cached_property
     def _network(self) -> str:
-        if not self.bundle:
-            return ""
-        manifest = self.bundle.manifest
-        checksums = [manifest.files[name].sha256 for name in WEIGHT_FILES]
-        return key_of(manifest.architecture.model_dump_json(), checksums).hex()
+        return f"{self.bundle.manifest.network_hash} {self.settings.runtime}" if self.bundle else ""
 
 
 def _effective(sighting: Sighting, column: Column) -> Column:

@@ -11,9 +11,11 @@ from resight.bundles.bundle import Bundle
 from resight.bundles.manifest import WEIGHT_FILES
 from resight.datasets.dataset import Dataset, Sighting, cameras
 from resight.domain.errors import InvalidInputError
+from resight.domain.progress import Tracker
 from resight.domain.selection import DEFAULT_FPS
+from resight.domain.settings import Settings
 from resight.evaluation.cache import Cache
-from resight.evaluation.describer import VERSION, Describer, Tracker
+from resight.evaluation.describer import VERSION, Describer
 from resight.evaluation.protocols import Shots, Trial, plan_trials, refuse_seen_people
 from resight.evaluation.results import Outcome, Results, Row
 from resight.evaluation.scoring import Scorer
@@ -24,6 +26,7 @@ from resight.evaluation.variants import Column, Sweep, Variant, one_of
 class Run:
     dataset: Dataset
     sweep: Sweep
+    settings: Settings
     cache: Path
     model: Path | None = None
     splits: int = 10
@@ -42,7 +45,7 @@ def evaluate(run: Run, track: Tracker) -> Results:
     if bundle and any(variant.needs_network for variant in variants):
         refuse_seen_people(run.dataset, trials, bundle.manifest)
     with Cache.open(run.cache) as cache:
-        describer = Describer(cache, bundle, run.fps)
+        describer = Describer(cache, bundle, run.fps, run.settings)
         tested = list(dict.fromkeys(s for trial in trials for one in trial.entries for s in one))
         describer.prepare(_needs(variants, trials, tested), track)
         numbers = {camera: n for n, camera in enumerate(cameras(run.dataset.sightings))}

@@ -1,1 +1,1 @@
-"""Decoding of uploaded pictures, archives, clips and vectors."""
+"""Decoding of uploaded pictures, archives, clips and vectors, and rendered figures."""

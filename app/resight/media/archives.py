@@ -45,7 +45,9 @@ def unzip_crops(upload: Upload) -> list[Upload]:
         if not members:
             raise InvalidInputError("empty_archive", f"{upload.name}: the zip holds no pictures")
         if len(members) > limits.FRAMES:
-            detail = f"{upload.name}: {len(members):,} frames is over the limit of {limits.FRAMES:,}"
+            detail = (
+                f"{upload.name}: {len(members):,} frames is over the limit of {limits.FRAMES:,}"
+            )
             raise TooLargeError("too_many_frames", detail)
         folders = sorted({"/".join(paths[member][:-1]) for member in members})
         if len(folders) > 1:

@@ -90,7 +90,9 @@ def _upright(frame: av.VideoFrame) -> Crop:
 def _check(name: str, width: int, height: int, frames: int) -> None:
     check_size(name, width, height, limits.CLIP_FRAME_PIXELS)
     if frames > limits.FRAMES:
-        raise TooLargeError("too_many_frames", f"{name}: the clip has over {limits.FRAMES:,} frames")
+        raise TooLargeError(
+            "too_many_frames", f"{name}: the clip has over {limits.FRAMES:,} frames"
+        )
     if frames * width * height > limits.REQUEST_PIXELS:
         detail = f"{name}: the clip has over {limits.REQUEST_PIXELS:,} pixels in all"
         raise TooLargeError("too_many_pixels", detail)

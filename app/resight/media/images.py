@@ -79,7 +79,9 @@ def _rgb(picture: Image.Image) -> Crop:
 
 
 def _damaged(name: str, error: Exception) -> InvalidInputError:
-    return InvalidInputError("damaged_image", f"{name}: the picture is damaged or cut short ({error})")
+    return InvalidInputError(
+        "damaged_image", f"{name}: the picture is damaged or cut short ({error})"
+    )
 
 
 def encode_jpeg(crop: Crop) -> bytes:

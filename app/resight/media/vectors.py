@@ -20,7 +20,9 @@ _HEADERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0
 def read_npz(upload: Upload) -> dict[str, Any]:
     """Return `vectors` as an array and every other member as a list."""
     if not is_zip(upload.content):
-        cause = "not an .npz file; make one with numpy.savez" if upload.content else "the file is empty"
+        cause = (
+            "not an .npz file; make one with numpy.savez" if upload.content else "the file is empty"
+        )
         raise InvalidInputError("not_npz", f"{upload.name}: {cause}")
     fields: dict[str, Any] = {}
     with open_zip(upload) as archive:
@@ -40,11 +42,16 @@ def checked_vectors(name: str, values: Any, dimensions: int) -> Floats:
     if array.dtype.kind not in "fiu":
         raise _bad(name, "they must be numbers")
     if array.ndim != 2 or array.shape[1] != dimensions or not len(array):
-        raise _bad(name, f"the shape is {array.shape}, and this gallery takes rows of {dimensions} dimensions")
+        raise _bad(
+            name,
+            f"the shape is {array.shape}, and this gallery takes rows of {dimensions} dimensions",
+        )
     lowest, highest = float(array.min()), float(array.max())  # NaN spreads to both
     if not (lowest >= -limits.VECTOR_MAGNITUDE and highest <= limits.VECTOR_MAGNITUDE):
         row = (~(np.abs(array.astype(np.float64)) <= limits.VECTOR_MAGNITUDE)).any(1).argmax()
-        raise _bad(name, f"row {row} holds NaN, infinity or a value beyond {limits.VECTOR_MAGNITUDE:g}")
+        raise _bad(
+            name, f"row {row} holds NaN, infinity or a value beyond {limits.VECTOR_MAGNITUDE:g}"
+        )
     return np.ascontiguousarray(array, np.float32)
 
 
@@ -68,7 +75,9 @@ def _array(name: str, content: bytes) -> np.ndarray:
     except Exception:  # the header is a Python literal, and fails in as many ways as one
         raise InvalidInputError("not_npz", f"{name}: not a NumPy array") from None
     if dtype.hasobject:
-        detail = f"{name}: pickled objects are never loaded; save plain arrays, e.g. with .astype(str)"
+        detail = (
+            f"{name}: pickled objects are never loaded; save plain arrays, e.g. with .astype(str)"
+        )
         raise InvalidInputError("pickled_array", detail)
     array = np.frombuffer(content, dtype, math.prod(shape), stream.tell())
     return array.reshape(shape, order="F" if fortran else "C")

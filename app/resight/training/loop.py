@@ -44,7 +44,9 @@ def rate_at(share: float, hard_pass: float) -> float:
 class Trainer:
     """`run` identifies the data and the seed: a checkpoint of another run is never resumed."""
 
-    def __init__(self, samples: Samples, recipe: Recipe, checkpoint: Path, seed: int, run: str) -> None:
+    def __init__(
+        self, samples: Samples, recipe: Recipe, checkpoint: Path, seed: int, run: str
+    ) -> None:
         self.samples, self.recipe, self.checkpoint, self.seed = samples, recipe, checkpoint, seed
         self.run = f"{run} {recipe.model_dump_json()}"
         self.device = best_device()
@@ -92,13 +94,17 @@ class Trainer:
         loaders = min(8, torch.get_num_threads()) if cuda else 0
         return iter(DataLoader(batches, batch_size=None, num_workers=loaders, pin_memory=cuda))
 
-    def _step(self, rows: torch.Tensor, frames: torch.Tensor, histograms: torch.Tensor, rate: float) -> None:
+    def _step(
+        self, rows: torch.Tensor, frames: torch.Tensor, histograms: torch.Tensor, rate: float
+    ) -> None:
         people = torch.from_numpy(self.samples.people)[rows]
         inputs = (part.to(self.device, non_blocking=True) for part in (frames, histograms, people))
         with autocast(self.device, training=True):
             loss, wrong = self.objective(*inputs)
         if not math.isfinite(value := loss.item()):
-            detail = f"the loss is {value} at step {self.progress.steps}; the last checkpoint is intact"
+            detail = (
+                f"the loss is {value} at step {self.progress.steps}; the last checkpoint is intact"
+            )
             raise InvalidInputError("training_diverged", detail)
         self.optimiser.zero_grad()
         loss.backward()
@@ -139,7 +145,9 @@ class Trainer:
     def _resume(self) -> None:
         state = torch.load(self.checkpoint, map_location="cpu", weights_only=True)
         if state["run"] != self.run:
-            detail = f"{self.checkpoint} is of another preset, data set or seed: remove it to start anew"
+            detail = (
+                f"{self.checkpoint} is of another preset, data set or seed: remove it to start anew"
+            )
             raise ConflictError("other_checkpoint", detail)
         self.objective.load_state_dict(state["weights"])
         self.optimiser.load_state_dict(state["optimiser"])

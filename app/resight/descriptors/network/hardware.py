@@ -8,7 +8,7 @@ def best_device() -> torch.device:
 
 
 def half_precision(device: torch.device, *, training: bool) -> torch.dtype | None:
-    """The 16-bit type that the hardware multiplies natively. Emulated, one is slower than float32."""
+    """The 16-bit type that the hardware has natively. An emulated one is slower than float32."""
     if device.type == "cuda":
         if not training:
             return torch.float16

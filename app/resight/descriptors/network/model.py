@@ -13,7 +13,9 @@ class Network(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, architecture: Architecture, people: int, *, pretrained: bool = False) -> None:
+    def __init__(
+        self, architecture: Architecture, people: int, *, pretrained: bool = False
+    ) -> None:
         """`people` is the number of training identities, which the classifier tells apart."""
         super().__init__()
         self.architecture = architecture

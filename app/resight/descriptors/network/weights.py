@@ -21,7 +21,9 @@ def weight_files(network: Network) -> dict[str, bytes]:
 
 def load_network(bundle: Bundle) -> Network:
     network = Network(bundle.manifest.architecture, bundle.manifest.training.people)
-    tensors = {key: value for name in WEIGHT_FILES for key, value in load(bundle.read(name)).items()}
+    tensors = {
+        key: value for name in WEIGHT_FILES for key, value in load(bundle.read(name)).items()
+    }
     try:
         network.load_state_dict(tensors)
     except RuntimeError as error:

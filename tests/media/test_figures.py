@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from resight.datasets.figures import walk
+from resight.media.figures import walk
 
 
 @pytest.mark.parametrize("size", [(128, 64), (8, 8), (300, 111)])
@@ -44,6 +44,6 @@ def test_clothes_tell_people_apart_across_cameras():
 def test_needs_no_heavy_library():
     script = (
         "import sys; sys.modules.update(cv2=None, torch=None, scipy=None, numba=None);"
-        "from resight.datasets.figures import walk; walk(0, frames=1)"
+        "from resight.media.figures import walk; walk(0, frames=1)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,0 +1,31 @@
+# Each target sets up what it needs in .venv. PYTHON must be 3.11 or newer.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: serve test lint bench
+
+serve: .venv/installed-server
+	$(BIN)/resight serve
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks.histograms
+	$(BIN)/python -m benchmarks.pictures
+	$(BIN)/python -m benchmarks.vectors
+	$(BIN)/python -m benchmarks.adapt
+
+$(BIN)/pip:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Resight needs Python 3.11 or newer: set PYTHON")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --constraint constraints.txt --editable '.[$*]'
+	touch $@

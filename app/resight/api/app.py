@@ -1,0 +1,51 @@
+"""The FastAPI application around a running service."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from importlib.metadata import version
+
+import anyio.to_thread
+from fastapi import Depends, FastAPI
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+
+from resight.api import problems
+from resight.api.dependencies import admit
+from resight.api.routes import enrol, galleries, health, identities, search, tracklets
+from resight.services.service import Service
+from resight.worker.supervisor import IN_FLIGHT, WAITING
+
+DESCRIPTION = (
+    "Enrol tracklets or stills of people in a gallery, and search it with a probe. Matches rest on "
+    "clothing and build: they are leads for a person to review, never proof of who someone is."
+)
+
+
+def create_app(service: Service) -> FastAPI:
+    # The docs page is served from here rather than from a CDN, and nothing is reported anywhere.
+    app = FastAPIOffline(
+        redoc_url=None,
+        title="Resight",
+        version=version("resight"),
+        description=DESCRIPTION,
+        lifespan=_lifespan,
+        responses=problems.DOCUMENTED,
+        generate_unique_id_function=lambda route: route.name,
+        redirect_slashes=False,  # or erasing ".../tracklets/" + "" would be sent somewhere else
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.service = service
+    app.state.held_bytes = 0
+    problems.install(app)
+    for module in (search, galleries, enrol, tracklets, identities):
+        app.include_router(module.router, prefix="/v1", dependencies=[Depends(admit)])
+    app.include_router(health.router)
+    app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
+    return app
+
+
+@contextlib.asynccontextmanager
+async def _lifespan(_: FastAPI) -> AsyncIterator[None]:
+    # A request holds a thread while it waits for the worker. Others must still find one.
+    anyio.to_thread.current_default_thread_limiter().total_tokens = 2 * (WAITING + IN_FLIGHT) + 48
+    yield

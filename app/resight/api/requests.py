@@ -1,0 +1,178 @@
+"""What clients may send."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from resight.api.fields import Fps, GalleryName, Label, Metadata, Rate, Request, Time, TrackletId
+from resight.domain import limits
+from resight.domain.records import Descriptor, GalleryMetric, Labels
+from resight.domain.search import Distance, Grouping, Query
+
+
+def _examples(*examples: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": list(examples)})
+
+
+class NewGallery(Request):
+    model_config = _examples(
+        {"name": "lobby"}, {"name": "own", "descriptor": "external", "dimensions": 3}
+    )
+
+    name: GalleryName
+    descriptor: Descriptor | None = None
+    """Default: the model's own choice, `walking-cycle` for the shipped one."""
+    dimensions: Annotated[int, Field(ge=1, le=limits.DIMENSIONS)] | None = None
+    """The length of an `external` gallery's vectors."""
+    false_match_rate: Rate = 0.05
+    """The share of searches for a stranger that a calibrated gallery may call a match."""
+    keep_frames: bool = True
+    """Whether to keep small copies of each tracklet's chosen frames."""
+
+
+class GalleryChange(Request):
+    model_config = _examples({"false_match_rate": 0.01})
+
+    false_match_rate: Rate = 0.05
+
+
+class Relabelling(Request):
+    """Fields that are left out stay as they are, and null clears one."""
+
+    model_config = _examples({"identity": "visitor-4"})
+
+    identity: Label | None = None
+    camera: Label | None = None
+    observed_at: Time | None = None
+    """RFC 3339, with an offset."""
+    metadata: Annotated[Metadata, BeforeValidator(lambda value: {} if value is None else value)] = (
+        Field(default_factory=dict)
+    )
+    """A JSON object, returned with each match."""
+
+    def labels(self) -> Labels:
+        return Labels(self.identity, self.camera, self.observed_at, self.metadata)
+
+
+class Extension(Request):
+    fps: Fps | None = None
+    """Frames a second. Default: a clip's own rate, or 25."""
+
+
+class Enrolment(Relabelling, Extension):
+    """Pictures of people, and what is known about them."""
+
+    id: TrackletId | None = None
+    """Makes a retry safe. Where a call makes many tracklets, they get `id-0`, `id-1` and so on."""
+
+
+def _blank_is_none(value: object) -> object:
+    """A string array has no null, so an empty string stands for it."""
+    return None if value in ("", b"") else value
+
+
+def _text(value: object) -> object:
+    """Tracker ids and camera numbers are often saved as integers."""
+    return str(value) if type(value) is int else _blank_is_none(value)
+
+
+Item = Annotated[Label | None, BeforeValidator(_text)]
+
+
+class VectorBatch(Request):
+    """Sets of vectors. Each list but `vectors` has one entry a tracklet."""
+
+    model_config = _examples(
+        {
+            "vectors": [[0.1, 0.9, 0], [0.2, 0.8, 0], [1, 0, 0]],
+            "counts": [2, 1],
+            "ids": ["t-1", "t-2"],
+        }
+    )
+
+    vectors: Any = Field(
+        json_schema_extra={"type": "array", "items": {"type": "array", "items": {"type": "number"}}}
+    )
+    counts: list[Annotated[int, Field(ge=1, le=limits.SET_VECTORS)]] = Field(
+        max_length=limits.BATCH_TRACKLETS, fail_fast=True
+    )
+    """How many rows of `vectors` each tracklet has."""
+    ids: list[Annotated[TrackletId, BeforeValidator(_text)]] | None = None
+    identities: list[Item] | None = None
+    cameras: list[Item] | None = None
+    observed_at: list[Annotated[Time | None, BeforeValidator(_blank_is_none)]] | None = None
+
+
+class SearchOptions(Request):
+    k: Annotated[int, Field(ge=1, le=limits.MATCHES)] = 10
+    """Matches wanted."""
+    camera: Label | None = None
+    """The probe's own camera. One that is new to the gallery is fine."""
+    cameras: list[Label] = Field(default_factory=list, fail_fast=True)
+    """Keep only these cameras."""
+    exclude_cameras: list[Label] = Field(default_factory=list, fail_fast=True)
+    after: Time | None = None
+    """Keep tracklets observed at or after this time."""
+    before: Time | None = None
+    """Keep tracklets observed before this time."""
+    distance: Distance = "d_avg"
+    group_by: Grouping = "tracklet"
+    exact: bool = False
+    """Score every tracklet, with no shortlist."""
+
+    @model_validator(mode="after")
+    def _window_is_open(self) -> Self:
+        if self.after and self.before and self.after > self.before:
+            raise ValueError("after: it is later than `before`, so nothing could match")
+        return self
+
+    def query(self) -> Query:
+        cameras = tuple(self.cameras), tuple(self.exclude_cameras)
+        return Query(
+            self.k, *cameras, self.after, self.before, self.distance, self.group_by, self.exact
+        )
+
+
+class PictureSearch(SearchOptions, Extension):
+    """The probe is `files`, as for enrolling a tracklet."""
+
+
+class JsonSearch(SearchOptions):
+    """The probe is a stored tracklet or, in an external gallery, a set of vectors."""
+
+    model_config = _examples({"tracklet_id": "t-17", "k": 5}, {"vectors": [[0.1, 0.9, 0]]})
+
+    tracklet_id: TrackletId | None = None
+    vectors: (
+        Annotated[
+            list[Annotated[list[Annotated[float, Field(strict=True)]], Field(fail_fast=True)]],
+            Field(max_length=limits.SET_VECTORS, fail_fast=True),
+        ]
+        | None
+    ) = None
+
+    @model_validator(mode="after")
+    def _one_probe(self) -> Self:
+        if (self.tracklet_id is None) == (self.vectors is None):
+            raise ValueError("give the probe as one of tracklet_id, vectors, or multipart files")
+        return self
+
+
+class Renaming(Request):
+    model_config = _examples({"name": "visitor-5"})
+
+    name: Label
+
+
+class Merging(Request):
+    model_config = _examples({"identities": ["visitor-7", "visitor-9"], "into": "visitor-4"})
+
+    identities: list[Label] = Field(min_length=1, max_length=limits.PAGE)
+    into: Label
+    """An existing identity or a new one."""
+
+
+class Adaptation(Request):
+    model_config = _examples({"metric": "kissme"})
+
+    metric: GalleryMetric = "kissme"

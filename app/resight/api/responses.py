@@ -1,0 +1,120 @@
+"""What the service answers."""
+
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from resight.domain.records import Descriptor, JobState
+
+Item = TypeVar("Item")
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+
+
+class Page(Answer, Generic[Item]):
+    items: list[Item]
+    next_cursor: str | None
+    """Pass it as `cursor` for the next page. Null on the last."""
+
+
+class Gallery(Answer):
+    name: str = Field(examples=["lobby"])
+    descriptor: Descriptor
+    dimensions: int = Field(examples=[128])
+    """Of its embeddings."""
+    tracklets: int
+    generation: int = Field(examples=[1])
+    false_match_rate: float = Field(examples=[0.05])
+    keep_frames: bool
+    extractor: str | None
+    """A hash of the network that made its descriptors."""
+    projection: str | None
+    """A hash of the projection that made its embeddings."""
+    created_at: datetime
+
+
+class Selection(Answer):
+    """Which frames stand for the tracklet, and why."""
+
+    method: str = Field(examples=["cycle"])
+    """`cycle`, `segments` (no clear cadence) or `still`."""
+    reason: str
+    cycles: list[list[int]] = Field(examples=[[[4, 7, 10, 14], [30, 33, 36, 40]]])
+    """Frame numbers from 0. Each group is pooled into one vector."""
+    step_frames: float | None = Field(examples=[13.1])
+
+
+class Labelled(Answer):
+    identity: str | None = Field(examples=["visitor-4"])
+    camera: str | None = Field(examples=["gate"])
+    observed_at: datetime | None
+    metadata: dict[str, Any]
+
+
+class Tracklet(Labelled):
+    id: str = Field(examples=["t-17"])
+    vectors: int = Field(examples=[2])
+    frames: int | None = Field(examples=[48])
+    """How many were sent. Null, like `selection`, for a caller's own vectors."""
+    selection: Selection | None
+    enrolled_at: datetime
+
+
+class Tracklets(Answer):
+    tracklets: list[Tracklet]
+
+
+class Reference(Answer):
+    id: str = Field(examples=["t-1"])
+
+
+class References(Answer):
+    tracklets: list[Reference]
+
+
+class Identity(Answer):
+    name: str = Field(examples=["visitor-4"])
+    tracklets: int = Field(examples=[3])
+
+
+class Match(Labelled):
+    tracklet_id: str = Field(examples=["t-17"])
+    distance: float = Field(examples=[0.41])
+    """The true set distance."""
+    probability: float | None = None
+    """Null where the gallery has no calibration."""
+
+
+class Matches(Answer):
+    decision: Literal["match", "unknown"] | None = None
+    """Null where the gallery has no calibration."""
+    generation: int = Field(examples=[1])
+    """Changes whenever distances may have changed."""
+    matches: list[Match]
+    """Best first."""
+
+
+class Job(Answer):
+    id: str
+    kind: str = Field(examples=["adapt:kissme"])
+    state: JobState
+    progress: float
+    """From 0 to 1."""
+    result: dict[str, Any] | None
+    error: dict[str, Any] | None
+    created_at: datetime
+
+
+class Problem(Answer):
+    """RFC 9457."""
+
+    type: str = "about:blank"
+    title: str = Field(examples=["Unprocessable Entity"])
+    status: int = Field(examples=[422])
+    code: str = Field(examples=["not_an_image"])
+    """Stable, for programs."""
+    detail: str = Field(examples=["notes.txt: not a picture in a known format"])
+    """Names the file or field, and the cause."""

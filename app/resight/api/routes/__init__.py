@@ -1,0 +1,1 @@
+"""Routes, a module for each resource. They translate, and leave the work to `services`."""

@@ -1,0 +1,71 @@
+"""Galleries, and the jobs that adapt them."""
+
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from resight.api import requests, responses
+from resight.api.bodies import BodyDep
+from resight.api.dependencies import PagingDep, ServiceDep
+from resight.api.openapi import takes
+from resight.services import adapt, galleries
+
+router = APIRouter(tags=["galleries"])
+
+
+@router.post(
+    "/galleries",
+    status_code=201,
+    response_model=responses.Gallery,
+    openapi_extra=takes(requests.NewGallery),
+)
+def create_gallery(service: ServiceDep, body: BodyDep) -> Any:
+    return galleries.create(service, **dict(body.json(requests.NewGallery)))
+
+
+@router.get("/galleries", response_model=responses.Page[responses.Gallery])
+def list_galleries(service: ServiceDep, paging: PagingDep) -> Any:
+    """In order of name."""
+    return paging.page(
+        galleries.page(service, paging.after(str), paging.limit + 1), lambda one: one.name
+    )
+
+
+@router.get("/galleries/{name}", response_model=responses.Gallery)
+def get_gallery(service: ServiceDep, name: str) -> Any:
+    return galleries.get(service, name)
+
+
+@router.patch(
+    "/galleries/{name}",
+    response_model=responses.Gallery,
+    openapi_extra=takes(requests.GalleryChange),
+)
+def change_gallery(service: ServiceDep, name: str, body: BodyDep) -> Any:
+    return galleries.change(
+        service, name, body.json(requests.GalleryChange).model_dump(exclude_unset=True)
+    )
+
+
+@router.delete("/galleries/{name}", status_code=204)
+def erase_gallery(service: ServiceDep, name: str) -> None:
+    """Erase the gallery with all that it holds and has learned."""
+    galleries.erase(service, name)
+
+
+@router.post(
+    "/galleries/{name}/adapt",
+    status_code=202,
+    response_model=responses.Job,
+    openapi_extra=takes(requests.Adaptation, required=False),
+)
+def adapt_gallery(service: ServiceDep, name: str, body: BodyDep, response: Response) -> Any:
+    """Refit the projection to the gallery's labelled identities, if held-out ones show a gain."""
+    job = adapt.start(service, galleries.get(service, name), body.json(requests.Adaptation).metric)
+    response.headers["Location"] = f"/v1/jobs/{job.id}"
+    return job
+
+
+@router.get("/jobs/{job_id}", response_model=responses.Job)
+def get_job(service: ServiceDep, job_id: str) -> Any:
+    return service.jobs.get(job_id)

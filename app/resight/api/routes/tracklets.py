@@ -1,0 +1,66 @@
+"""Reading, relabelling and erasing tracklets."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Query, Response
+
+from resight.api import requests, responses
+from resight.api.bodies import BodyDep
+from resight.api.dependencies import Paging, ServiceDep
+from resight.api.fields import Label
+from resight.api.openapi import takes
+from resight.services import tracklets
+
+router = APIRouter(prefix="/galleries/{name}/tracklets", tags=["tracklets"])
+
+
+class Listing(Paging):
+    identity: Label | None = None
+    camera: Label | None = None
+
+
+def _key(text: str) -> int:
+    key = int(text or 0)
+    if not 0 <= key < 2**62:
+        raise ValueError(key)
+    return key
+
+
+@router.get("", response_model=responses.Page[responses.Tracklet])
+def list_tracklets(service: ServiceDep, name: str, listing: Annotated[Listing, Query()]) -> Any:
+    """In order of enrolment."""
+    after, limit = listing.after(_key), listing.limit + 1
+    found = tracklets.page(service, name, after, limit, listing.identity, listing.camera)
+    return listing.page(found, lambda one: one.key)
+
+
+@router.get("/{tracklet_id}", response_model=responses.Tracklet)
+def get_tracklet(service: ServiceDep, name: str, tracklet_id: str) -> Any:
+    return tracklets.get(service, name, tracklet_id)
+
+
+@router.get(
+    "/{tracklet_id}/frames/{number}",
+    response_class=Response,
+    responses={200: {"content": {"image/jpeg": {}}}},
+)
+def get_frame(
+    service: ServiceDep, name: str, tracklet_id: str, number: Annotated[int, Path(ge=0, lt=2**31)]
+) -> Response:
+    """The kept copy of one of the frames in the tracklet's `selection`."""
+    jpeg = tracklets.frame(service, name, tracklet_id, number)
+    return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
+
+
+@router.patch(
+    "/{tracklet_id}", response_model=responses.Tracklet, openapi_extra=takes(requests.Relabelling)
+)
+def relabel_tracklet(service: ServiceDep, name: str, tracklet_id: str, body: BodyDep) -> Any:
+    labels = body.json(requests.Relabelling).model_dump(exclude_unset=True)
+    return tracklets.relabel(service, name, tracklet_id, labels)
+
+
+@router.delete("/{tracklet_id}", status_code=204)
+def erase_tracklet(service: ServiceDep, name: str, tracklet_id: str) -> None:
+    """Its id stays reserved, so that a late retry of the enrolment cannot bring it back."""
+    tracklets.erase(service, name, tracklet_id)

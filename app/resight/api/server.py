@@ -1,0 +1,43 @@
+"""Running the service under uvicorn."""
+
+import contextlib
+import logging
+import signal
+import socket
+
+import uvicorn
+
+from resight.api.app import create_app
+from resight.domain.errors import ConflictError
+from resight.domain.settings import Settings
+from resight.services.service import running
+
+log = logging.getLogger(__name__)
+
+
+def serve(settings: Settings, host: str, port: int) -> None:
+    """Serve until interrupted. The port is taken first, so that a clash is told at once."""
+    logging.basicConfig(format="%(levelname)s:     %(message)s")
+    logging.getLogger("resight").setLevel(logging.INFO)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        detail = (
+            f"cannot listen on {host} port {port} ({error.strerror}): choose another with --port"
+        )
+        raise ConflictError("cannot_listen", detail) from None
+    # uvicorn raises the signal again once it has stopped; this lets the service close after it.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt), listener, running(settings) as service:
+        address = f"[{host}]" if family == socket.AF_INET6 else host
+        log.info(
+            "serving on http://%s:%d, with the API reference at /docs",
+            address,
+            listener.getsockname()[1],
+        )
+        # There is no access log, because paths hold names that an erasure could not reach there.
+        config = uvicorn.Config(
+            create_app(service), access_log=False, log_level="warning", timeout_keep_alive=75
+        )
+        uvicorn.Server(config).run([listener])

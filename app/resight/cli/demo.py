@@ -1,0 +1,93 @@
+"""`resight demo`"""
+
+import contextlib
+import secrets
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from resight.cli.remote import print_matches
+from resight.cli.terminal import err, explained, out, progress_bars
+from resight.domain.uploads import Upload
+
+if TYPE_CHECKING:
+    from resight.client.http import Client
+
+FRAMES = 65
+
+
+def demo(
+    people: Annotated[int, typer.Option(min=2, max=1000, help="How many figures to render.")] = 8,
+    save: Annotated[
+        Path | None,
+        typer.Option(
+            file_okay=False,
+            help="Also write the figures here, as person/camera/frames, to try other commands on.",
+        ),
+    ] = None,
+) -> None:
+    """Enrol rendered walking figures from one camera, and find them again from another."""
+    gallery = f"demo-{secrets.token_hex(4)}"
+    with explained("server"), _any_server() as client, progress_bars() as bars:
+        client.create_gallery(gallery)
+        try:
+            enrolled = [
+                client.enrol_tracklet(
+                    gallery,
+                    _walk(n, 0, save),
+                    id=f"gate-{n}",
+                    identity=f"figure-{n}",
+                    camera="gate",
+                )
+                for n in bars.track(range(people), description="Enrolling")
+            ]
+            answers = [
+                client.search(gallery, _walk(n, 1, save), camera="hall", k=5)["matches"]
+                for n in bars.track(range(people), description="Searching")
+            ]
+        finally:
+            client.erase_gallery(gallery)
+    selection = enrolled[0]["selection"]
+    out.print(f"Enrolled {people} figures that walk past the camera 'gate'.")
+    out.print(f"figure-0 is kept as frames {selection['cycles']}. {selection['reason']}")
+    out.print("\nSearching for figure-0 as the camera 'hall' saw it:")
+    print_matches(answers[0])
+    right = sum(matches[0]["identity"] == f"figure-{n}" for n, matches in enumerate(answers))
+    out.print(f"\n{right} of {people} figures were ranked first.")
+
+
+def _walk(person: int, camera: int, save: Path | None) -> list[Upload]:
+    from resight.media.figures import walk
+    from resight.media.images import encode_jpeg
+
+    crops = walk(person, camera, FRAMES, step_frames=12 + (person + camera) % 4, phase=camera / 3)
+    uploads = [Upload(f"{number:03}.jpg", encode_jpeg(crop)) for number, crop in enumerate(crops)]
+    if save:
+        folder = save / f"figure-{person}" / ("gate", "hall")[camera]
+        folder.mkdir(parents=True, exist_ok=True)
+        for upload in uploads:
+            (folder / upload.name).write_bytes(upload.content)
+    return uploads
+
+
+@contextlib.contextmanager
+def _any_server() -> Iterator["Client"]:
+    """The user's server if it is running, and otherwise one that lasts as long as the demo."""
+    from resight.client.http import Client
+    from resight.client.local import local_server
+    from resight.domain.settings import Settings
+
+    settings = Settings.from_environment()
+    with contextlib.ExitStack() as parts:
+        key = settings.key()
+        client = parts.enter_context(contextlib.closing(Client(settings.url, key))) if key else None
+        if not (client and client.ready()):
+            err.print("No server is running, so the demo starts its own.")
+            server = parts.enter_context(
+                local_server(Path(parts.enter_context(tempfile.TemporaryDirectory())))
+            )
+            client = parts.enter_context(contextlib.closing(Client(server.url, server.key)))
+        yield client

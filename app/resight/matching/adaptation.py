@@ -1,0 +1,138 @@
+"""Refitting a projection to one site's labelled people, and checking that it helps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from resight.domain.arrays import Doubles, Flags, Floats, Ints
+from resight.domain.progress import Report
+from resight.domain.records import GalleryMetric
+from resight.matching.metrics.interface import Labelled
+from resight.matching.metrics.kissme import Kissme, after_pca
+from resight.matching.metrics.lfda import Lfda
+from resight.matching.metrics.xqda import Xqda
+from resight.matching.pca import pca
+from resight.matching.projection import Projection
+from resight.matching.ranking import Ranking, rank
+from resight.matching.sets import Sets, distance_matrix
+
+LinearMetric = Kissme | Xqda | Lfda
+
+FOLDS = 3
+COMPONENTS = 640
+SITE_DIMENSIONS = 128
+SITE_SHARES = (0.25, 0.5, 0.75, 1.0)
+"""How much of the distance is the site's metric. The rest is the shipped one, which knows about
+more kinds of people than a small site can show."""
+CANDIDATES: dict[GalleryMetric, Sequence[LinearMetric]] = {
+    "kissme": [Kissme(None, SITE_DIMENSIONS, shrinkage) for shrinkage in (1.0, 4.0)],
+    "kissme-paper": [Kissme(components=100)],
+    "xqda": [Xqda(dimensions=SITE_DIMENSIONS)],
+    "lfda": [Lfda(dimensions=SITE_DIMENSIONS)],
+}
+
+
+@dataclass(frozen=True)
+class Site:
+    """Descriptors of labelled tracklets. `tracklets` says whose each row is, in rising order."""
+
+    samples: Labelled
+    tracklets: Ints
+
+
+@dataclass(frozen=True)
+class Check:
+    """Scores of people who took no part in the fit that they were scored with."""
+
+    metric: LinearMetric
+    site_share: float
+    before: Ranking
+    after: Ranking
+    people: Ints
+    """Each probe's person."""
+
+    @property
+    def helps(self) -> bool:
+        """The best candidate wins a little by luck, so it must clear a standard error."""
+        _, person = np.unique(self.people, return_inverse=True)
+        gains = self.after.average_precision - self.before.average_precision
+        by_person: Doubles = np.bincount(person, gains) / np.bincount(person)
+        return bool(by_person.mean() > by_person.std(ddof=1) / np.sqrt(len(by_person)))
+
+
+def check(
+    site: Site,
+    judges: Ints,
+    metric: GalleryMetric,
+    shipped: Projection,
+    rival: Projection,
+    report: Report,
+) -> Check:
+    """Cross-validate each candidate against `rival`, holding out the `judges` a third at a time.
+
+    Each judge must be one whom `rival` has not seen, and must have a true match.
+    """
+    samples = site.samples
+    general = replace(shipped, normalised=False).transform(samples.vectors)
+    before: list[Ranking] = []
+    after: dict[tuple[LinearMetric, float], list[Ranking]] = {}
+    for fold, held in enumerate(
+        np.array_split(np.random.default_rng(0).permutation(judges), FOLDS)
+    ):
+        report(fold / FOLDS)
+        out = np.isin(samples.people, held)
+        basis = pca(samples.vectors[~out], COMPONENTS)
+        reduced = replace(samples, vectors=basis.transform(samples.vectors))
+        before.append(_score(site, out, rival.transform(samples.vectors[out])))
+        for candidate in CANDIDATES[metric]:
+            both = np.hstack([general, candidate.fit(reduced[~out]).transform(reduced.vectors)])
+            for share in SITE_SHARES:
+                mixed = _mixer(both[~out], general.shape[1], share).transform(both[out])
+                after.setdefault((candidate, share), []).append(_score(site, out, mixed))
+    joined = {choice: _joined(folds) for choice, folds in after.items()}
+    best = max(joined, key=lambda choice: joined[choice].mean_average_precision)
+    return Check(*best, _joined(before), joined[best], samples.people[joined[best].probes])
+
+
+def refit(site: Site, chosen: Check, shipped: Projection) -> Projection:
+    """Fit the chosen candidate on everyone, and fold it and the shipped map into one."""
+    own = after_pca(site.samples, COMPONENTS, chosen.metric.fit)
+    both = Projection(
+        np.hstack([shipped.matrix, own.matrix]), np.hstack([shipped.offset, own.offset])
+    )
+    return both.then(
+        _mixer(both.transform(site.samples.vectors), len(shipped.offset), chosen.site_share)
+    )
+
+
+def views(site: Site) -> Ints:
+    """What tells a match from the probe's own sighting: the camera or, with one, the tracklet."""
+    samples = site.samples
+    pairs = np.unique(np.stack([samples.people, samples.cameras]), axis=1)
+    across = np.unique(pairs[0], return_counts=True)[1] > 1
+    return samples.cameras if across.mean() >= 0.25 else site.tracklets
+
+
+def _mixer(both: Floats, general: int, share: float) -> Projection:
+    """Centre [shipped | site] embeddings on the site, and give each its share of the length."""
+    variances = both.var(0)
+    is_site = np.arange(both.shape[1]) >= general
+    totals = np.where(is_site, variances[general:].sum(), variances[:general].sum())
+    scales = np.sqrt(np.where(is_site, share, 1 - share) / np.maximum(totals, 1e-20))
+    matrix = np.diag(scales)[:, scales > 0].astype(np.float32)
+    return Projection(matrix, both.mean(0) @ matrix, normalised=True)
+
+
+def _score(site: Site, out: Flags, embeddings: Floats) -> Ranking:
+    """Each held-out tracklet probes the others. `probes` become rows of the site's samples."""
+    _, firsts, counts = np.unique(site.tracklets[out], return_index=True, return_counts=True)
+    rows = np.flatnonzero(out)[firsts]
+    sets = Sets.packed(embeddings, counts)
+    labels = (site.samples.people[rows], views(site)[rows])
+    ranking = rank(distance_matrix(sets, sets), *labels, *labels)
+    return replace(ranking, probes=rows[ranking.probes])
+
+
+def _joined(folds: list[Ranking]) -> Ranking:
+    return Ranking(*map(np.concatenate, zip(*(vars(fold).values() for fold in folds), strict=True)))

@@ -1,0 +1,140 @@
+"""Adapting a gallery's projection to its own labelled identities."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+import numpy as np
+
+from resight.domain.errors import InvalidInputError
+from resight.domain.progress import Report
+from resight.domain.records import Gallery, GalleryMetric, Job
+from resight.matching import adaptation
+from resight.matching.metrics.interface import Labelled
+from resight.matching.projection import Projection
+from resight.matching.ranking import Ranking
+from resight.services import generations
+from resight.services.galleries import network_descriptor
+from resight.services.service import Service
+from resight.store import galleries, vectors
+from resight.store.database import Connection
+from resight.store.vectors import LabelledKey
+
+FEWEST_PEOPLE = 18
+"""Fewer can neither check a fit nor hide in it: what is learned outlives their erasure."""
+ROWS = 3_000
+TRACKLETS_A_PERSON = 8
+
+
+def start(service: Service, gallery: Gallery, metric: GalleryMetric) -> Job:
+    if gallery.descriptor != "external":
+        network_descriptor(service, gallery)
+
+    def work(report: Report) -> dict[str, Any]:
+        try:
+            return _adapt(service, gallery, metric, report)
+        except InvalidInputError as reason:  # what the gallery holds cannot be learned from
+            return {"applied": False, "metric": metric, "reason": reason.detail}
+
+    return service.jobs.start(gallery, f"adapt:{metric}", work)
+
+
+def _adapt(
+    service: Service, gallery: Gallery, metric: GalleryMetric, report: Report
+) -> dict[str, Any]:
+    with service.database.reading() as connection:
+        gallery = galleries.refreshed(connection, gallery)
+        current = service.indexes.projection(connection, gallery)
+        if current is None:
+            raise InvalidInputError(
+                "external", "an external gallery's vectors are compared as given"
+            )
+        people = _sample(vectors.labelled_keys(connection, gallery))
+        _require(len(people), "identities with two tracklets or more")
+        site = _site(connection, people)
+    shipped = Projection.from_bytes(service.bundle.projection(gallery.descriptor))
+
+    views = np.unique(np.stack([site.samples.people, adaptation.views(site)]), axis=1)
+    judges = np.flatnonzero(np.bincount(views[0]) > 1)
+    _require(len(judges), "identities that were seen by two cameras")
+    # An earlier fit cannot be judged by the people that it learned from.
+    unseen = [
+        n for n in judges if all(one.first_revision > gallery.adapted_revision for one in people[n])
+    ]
+    rival = shipped
+    if len(unseen) >= FEWEST_PEOPLE or len(people) < gallery.adapted_people:
+        _require(
+            len(unseen),
+            "identities that are new since the last adaptation, which learned from more people",
+        )
+        judges, rival = np.array(unseen), current
+
+    check = adaptation.check(
+        site, judges, metric, shipped, rival, lambda share: report(0.6 * share)
+    )
+    result = {
+        "applied": check.helps,
+        "metric": metric,
+        "reason": "held-out people were ranked no better, so the projection is unchanged",
+        "people": len(people),
+        "held_out_people": len(judges),
+        "before": _figures(check.before),
+        "after": _figures(check.after),
+    }
+    if not check.helps:
+        return result
+    gallery = generations.switch(
+        service,
+        gallery,
+        adaptation.refit(site, check, shipped),
+        lambda share: report(0.8 + 0.2 * share),
+        adapted_revision=gallery.revision,
+        adapted_people=len(people),
+    )
+    reason = "held-out people were ranked better with the refitted projection"
+    return result | {
+        "reason": reason,
+        "site_share": check.site_share,
+        "generation": gallery.generation,
+    }
+
+
+def _require(count: int, what: str) -> None:
+    if count < FEWEST_PEOPLE:
+        detail = f"adapting needs {FEWEST_PEOPLE} {what}, and this gallery has {count}"
+        raise InvalidInputError("too_few_people", detail)
+
+
+def _sample(labelled: list[LabelledKey]) -> list[list[LabelledKey]]:
+    """The most recently seen people, each with their latest tracklets from each camera in turn."""
+    by_person: defaultdict[str, list[tuple[int, LabelledKey]]] = defaultdict(list)
+    seen: Counter[tuple[str, str | None]] = Counter()
+    for one in reversed(labelled):
+        seen[one.identity, one.camera] += 1
+        by_person[one.identity].append((seen[one.identity, one.camera], one))
+    repeated = [turns for turns in by_person.values() if len(turns) > 1][: ROWS // 2]
+    each = min(TRACKLETS_A_PERSON, ROWS // max(1, len(repeated)))
+    return [
+        [one for _, one in sorted(turns, key=lambda turn: turn[0])[:each]] for turns in repeated
+    ]
+
+
+def _site(connection: Connection, people: list[list[LabelledKey]]) -> adaptation.Site:
+    members = [(person, one) for person, own in enumerate(people) for one in own]
+    rows_each = max(1, ROWS // len(members))
+    cameras: dict[str | None, int] = {}
+    rows, labels = [], []
+    for tracklet, (person, one) in enumerate(members):
+        cycles = vectors.get_descriptors(connection, [one.key])[one.key].astype(np.float32)
+        # Where there are too many cycles to use singly, neighbours are averaged, not dropped.
+        for part in np.array_split(cycles, min(len(cycles), rows_each)):
+            rows.append(part.mean(0))
+            labels.append((person, cameras.setdefault(one.camera, len(cameras)), tracklet))
+    persons, camera_codes, tracklets = np.array(labels).T
+    return adaptation.Site(Labelled(np.stack(rows), persons, camera_codes), tracklets)
+
+
+def _figures(ranking: Ranking) -> dict[str, float]:
+    return {
+        "rank1": round(100 * ranking.cmc(1), 1),
+        "mAP": round(100 * ranking.mean_average_precision, 1),
+    }

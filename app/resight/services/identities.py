@@ -1,0 +1,51 @@
+"""Identities. One exists for as long as a tracklet bears its name."""
+
+from resight.domain.errors import ConflictError, NotFoundError
+from resight.domain.records import Gallery, Identity
+from resight.services.galleries import get as gallery_named
+from resight.services.galleries import revising
+from resight.services.service import Service
+from resight.store import galleries, tracklets
+from resight.store.database import Connection
+
+
+def page(service: Service, name: str, after: str, limit: int) -> list[Identity]:
+    with service.database.reading() as connection:
+        return tracklets.identities(connection, galleries.named(connection, name), after, limit)
+
+
+def get(service: Service, name: str, identity: str) -> Identity:
+    with service.database.reading() as connection:
+        return _existing(connection, galleries.named(connection, name), identity)
+
+
+def rename(service: Service, name: str, old: str, new: str) -> Identity:
+    with revising(service, gallery_named(service, name), erases=True) as (connection, gallery):
+        _existing(connection, gallery, old)
+        if new != old and tracklets.identity_size(connection, gallery, new):
+            detail = f"name: identity {new!r} already exists; merge the two if they are one person"
+            raise ConflictError("identity_exists", detail)
+        tracklets.rename_identity(connection, gallery, old, new)
+        return _existing(connection, gallery, new)
+
+
+def merge(service: Service, name: str, sources: list[str], into: str) -> Identity:
+    with revising(service, gallery_named(service, name), erases=True) as (connection, gallery):
+        for source in dict.fromkeys(sources):
+            _existing(connection, gallery, source)
+            tracklets.rename_identity(connection, gallery, source, into)
+        return _existing(connection, gallery, into)
+
+
+def erase(service: Service, name: str, identity: str) -> None:
+    with revising(service, gallery_named(service, name), erases=True) as (connection, gallery):
+        _existing(connection, gallery, identity)
+        tracklets.erase_identity(connection, gallery, identity)
+
+
+def _existing(connection: Connection, gallery: Gallery, identity: str) -> Identity:
+    size = tracklets.identity_size(connection, gallery, identity)
+    if not size:
+        detail = f"gallery {gallery.name!r} has no identity {identity!r}"
+        raise NotFoundError("identity_not_found", detail)
+    return Identity(identity, size)

@@ -1,0 +1,121 @@
+"""Keeping each gallery's index level with the database."""
+
+import logging
+import threading
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from resight.domain.errors import NotFoundError
+from resight.domain.records import Gallery
+from resight.domain.search import Query
+from resight.index.set_index import SetIndex
+from resight.matching.projection import Projection
+from resight.store import galleries, vectors
+from resight.store.database import Connection, Database
+
+log = logging.getLogger(__name__)
+
+DEAD_SLOTS = 1_000
+"""An index with this many erased or superseded slots, and no more live ones, is loaded afresh."""
+
+
+@dataclass(frozen=True)
+class Live:
+    """An index, the state of the gallery that it has reached, and that generation's projection."""
+
+    gallery: Gallery
+    index: SetIndex
+    projection: Projection | None
+
+
+class Indexes:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._live: dict[int, Live] = {}
+        self._locks: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
+        self._projections: WeakValueDictionary[str, Projection] = WeakValueDictionary()
+        self._tidier = ThreadPoolExecutor(1, "index")
+
+    def load_all(self) -> None:
+        with self._database.reading() as connection:
+            for gallery in galleries.page(connection):
+                self._live[gallery.id] = self._loaded(connection, gallery)
+        # Compile the distance loops now, rather than in the first search.
+        empty = SetIndex(1)
+        empty.search(np.zeros((1, 1), np.float32), Query())
+
+    def close(self) -> None:
+        self._tidier.shutdown(cancel_futures=True)
+
+    def current(self, gallery: Gallery) -> Live:
+        """An index that has seen at least this revision of the gallery."""
+        live = self._live.get(gallery.id)
+        if live and live.gallery.revision >= gallery.revision:
+            return live
+        with self._locks[gallery.id], self._database.reading() as connection:
+            gallery = galleries.refreshed(connection, gallery)
+            live = self._live.get(gallery.id)
+            if live and live.gallery.generation == gallery.generation:
+                live = _caught_up(connection, live, gallery)
+            else:
+                live = self._loaded(connection, gallery)
+            self._live[gallery.id] = live
+        if live.index.behind or _mostly_dead(live):
+            self._tidier.submit(self._tidy, gallery.id)
+        return live
+
+    def forget(self, gallery: Gallery) -> None:
+        with self._locks[gallery.id]:
+            self._live.pop(gallery.id, None)
+
+    def projection(self, connection: Connection, gallery: Gallery) -> Projection | None:
+        """Galleries on the same projection share one copy of it."""
+        if gallery.projection is None:
+            return None
+        projection = self._projections.get(gallery.projection)
+        if projection is None:
+            content = galleries.projection_content(connection, gallery.projection)
+            projection = self._projections[gallery.projection] = Projection.from_bytes(content)
+        return projection
+
+    def _loaded(self, connection: Connection, gallery: Gallery) -> Live:
+        index = SetIndex(gallery.dimensions)
+        for entries in vectors.entries_changed(connection, gallery, since=0):
+            index.table.put(entries)
+        if index.behind:
+            index.extend_shortlister()
+        return Live(gallery, index, self.projection(connection, gallery))
+
+    def _tidy(self, gallery_id: int) -> None:
+        """Slow upkeep, done beside the live index so that no request waits for it."""
+        try:
+            live = self._live.get(gallery_id)
+            if live and _mostly_dead(live):
+                with self._database.reading() as connection:
+                    fresh = self._loaded(connection, galleries.refreshed(connection, live.gallery))
+                with self._locks[gallery_id]:
+                    if (now := self._live.get(gallery_id)) and now.index is live.index:
+                        self._live[gallery_id] = fresh
+            elif live and live.index.behind:
+                live.index.extend_shortlister()
+        except NotFoundError:
+            pass  # erased meanwhile
+        except Exception:
+            log.exception("an index could not be tidied; searches stay exact, but slower")
+
+
+def _caught_up(connection: Connection, live: Live, gallery: Gallery) -> Live:
+    since = live.gallery.revision
+    if since < gallery.revision:
+        for entries in vectors.entries_changed(connection, gallery, since):
+            live.index.table.put(entries)
+        live.index.table.remove(vectors.keys_erased(connection, gallery, since))
+    return replace(live, gallery=gallery)
+
+
+def _mostly_dead(live: Live) -> bool:
+    return live.index.table.dead >= max(DEAD_SLOTS, live.gallery.tracklets)

@@ -1,0 +1,43 @@
+"""Reading, relabelling and erasing tracklets."""
+
+from typing import Any
+
+from resight.domain.errors import NotFoundError
+from resight.domain.records import Tracklet
+from resight.services.galleries import get as gallery_named
+from resight.services.galleries import revising
+from resight.services.service import Service
+from resight.store import galleries, tracklets, vectors
+
+
+def get(service: Service, name: str, tracklet_id: str) -> Tracklet:
+    with service.database.reading() as connection:
+        return tracklets.get(connection, galleries.named(connection, name), tracklet_id)
+
+
+def page(
+    service: Service, name: str, after: int, limit: int, identity: str | None, camera: str | None
+) -> list[Tracklet]:
+    with service.database.reading() as connection:
+        gallery = galleries.named(connection, name)
+        return tracklets.page(connection, gallery, after, limit, identity, camera)
+
+
+def frame(service: Service, name: str, tracklet_id: str, number: int) -> bytes:
+    with service.database.reading() as connection:
+        tracklet = tracklets.get(connection, galleries.named(connection, name), tracklet_id)
+        jpeg = vectors.get_frame(connection, tracklet.key, number)
+    if jpeg is None:
+        raise NotFoundError("frame_not_found", f"frame {number} of {tracklet_id!r} was not kept")
+    return jpeg
+
+
+def relabel(service: Service, name: str, tracklet_id: str, labels: dict[str, Any]) -> Tracklet:
+    with revising(service, gallery_named(service, name), erases=True) as (connection, gallery):
+        key = tracklets.get(connection, gallery, tracklet_id).key
+        return tracklets.change(connection, gallery, key, **labels)
+
+
+def erase(service: Service, name: str, tracklet_id: str) -> None:
+    with revising(service, gallery_named(service, name), erases=True) as (connection, gallery):
+        tracklets.erase(connection, gallery, tracklets.get(connection, gallery, tracklet_id).key)

@@ -1,0 +1,106 @@
+"""Galleries, and the projections that they share."""
+
+import hashlib
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
+
+from resight.domain.changes import KEY_BITS
+from resight.domain.errors import ConflictError, NotFoundError
+from resight.domain.records import Descriptor, Gallery
+from resight.store.tables import galleries, projections
+
+_BY_NAME = select(galleries).where(galleries.c.name == bindparam("name"))
+
+
+def create(
+    connection: Connection,
+    name: str,
+    descriptor: Descriptor,
+    dimensions: int,
+    *,
+    extractor: str | None = None,
+    projection: bytes | None = None,
+    false_match_rate: float = 0.05,
+    keep_frames: bool = True,
+) -> Gallery:
+    if connection.execute(_BY_NAME, {"name": name}).first():
+        raise ConflictError("gallery_exists", f"there is already a gallery named {name!r}")
+    row = insert(galleries).values(
+        name=name,
+        descriptor=descriptor,
+        dimensions=dimensions,
+        extractor=extractor,
+        projection=put_projection(connection, projection) if projection else None,
+        generation=1,
+        revision=0,
+        adapted_revision=0,
+        adapted_people=0,
+        next_key=0,
+        tracklets=0,
+        false_match_rate=false_match_rate,
+        keep_frames=keep_frames,
+        created_at=datetime.now(UTC),
+    )
+    gallery = Gallery(**connection.execute(row.returning(galleries)).one()._mapping)
+    return change(connection, gallery, next_key=gallery.id << KEY_BITS)
+
+
+def named(connection: Connection, name: str) -> Gallery:
+    row = connection.execute(_BY_NAME, {"name": name}).first()
+    if row is None:
+        raise _missing(name)
+    return Gallery(**row._mapping)
+
+
+def refreshed(connection: Connection, gallery: Gallery) -> Gallery:
+    """The same gallery as it is now, and never a later one that took its name."""
+    current = named(connection, gallery.name)
+    if current.id != gallery.id:
+        raise _missing(gallery.name)
+    return current
+
+
+def page(connection: Connection, after: str = "", limit: int | None = None) -> list[Gallery]:
+    query = select(galleries).where(galleries.c.name > after).order_by(galleries.c.name)
+    return [Gallery(**row._mapping) for row in connection.execute(query.limit(limit))]
+
+
+def change(connection: Connection, gallery: Gallery, **values: Any) -> Gallery:
+    statement = update(galleries).where(galleries.c.id == gallery.id).values(values)
+    row = connection.execute(statement.returning(galleries)).first()
+    if row is None:
+        raise _missing(gallery.name)
+    return Gallery(**row._mapping)
+
+
+def begin_revision(connection: Connection, gallery: Gallery) -> Gallery:
+    """Every write to tracklets starts here. The row stays locked, so revisions commit in order."""
+    return change(connection, gallery, revision=galleries.c.revision + 1)
+
+
+def erase(connection: Connection, gallery: Gallery) -> None:
+    connection.execute(delete(galleries).where(galleries.c.id == gallery.id))
+    drop_unused_projections(connection)
+
+
+def put_projection(connection: Connection, content: bytes) -> str:
+    digest = hashlib.sha256(content).hexdigest()[:16]
+    if not connection.scalar(select(exists().where(projections.c.hash == digest))):
+        connection.execute(insert(projections).values(hash=digest, content=content))
+    return digest
+
+
+def projection_content(connection: Connection, digest: str) -> bytes:
+    query = select(projections.c.content).where(projections.c.hash == digest)
+    return bytes(connection.execute(query).scalar_one())
+
+
+def drop_unused_projections(connection: Connection) -> None:
+    used = exists().where(galleries.c.projection == projections.c.hash)
+    connection.execute(delete(projections).where(~used))
+
+
+def _missing(name: str) -> NotFoundError:
+    return NotFoundError("gallery_not_found", f"there is no gallery named {name!r}")

@@ -1,0 +1,150 @@
+"""The schema. `migrations/` builds it, and a test holds the two together."""
+
+from datetime import datetime
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    text,
+)
+
+from resight.domain.changes import microseconds, moment_at
+
+
+class Moment(TypeDecorator[datetime]):
+    """Microseconds since 1970 in UTC, which no database can give back without its zone."""
+
+    impl = BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
+        return None if value is None else microseconds(value)
+
+    def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else moment_at(value)
+
+
+Key = BigInteger().with_variant(Integer, "sqlite")  # only INTEGER becomes SQLite's row id
+Document = JSON(none_as_null=True)
+schema = MetaData()
+
+
+def _gallery(*, primary_key: bool = False) -> Column[int]:
+    parent = ForeignKey("galleries.id", ondelete="CASCADE")
+    return Column("gallery_id", Integer, parent, primary_key=primary_key, nullable=False)
+
+
+def _tracklet() -> Column[int]:
+    return Column("key", Key, ForeignKey("tracklets.key", ondelete="CASCADE"), primary_key=True)
+
+
+def _label_index(label: str) -> Index:
+    present = text(f"{label} IS NOT NULL")
+    columns = ("gallery_id", label, "key")
+    return Index(f"tracklets_by_{label}", *columns, sqlite_where=present, postgresql_where=present)
+
+
+projections = Table(
+    "projections",
+    schema,
+    Column("hash", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+galleries = Table(
+    "galleries",
+    schema,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("descriptor", Text, nullable=False),
+    Column("dimensions", Integer, nullable=False),
+    Column("extractor", Text),
+    Column("projection", Text, ForeignKey("projections.hash")),
+    Column("generation", Integer, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("adapted_revision", BigInteger, nullable=False),
+    Column("adapted_people", Integer, nullable=False),
+    Column("next_key", BigInteger, nullable=False),
+    Column("tracklets", BigInteger, nullable=False),
+    Column("false_match_rate", Float, nullable=False),
+    Column("keep_frames", Boolean, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    sqlite_autoincrement=True,
+)
+tracklets = Table(
+    "tracklets",
+    schema,
+    Column("key", Key, primary_key=True, autoincrement=False),
+    _gallery(),
+    Column("id", Text, nullable=False),
+    Column("identity", Text),
+    Column("camera", Text),
+    Column("observed_at", Moment),
+    Column("metadata", Document, nullable=False),
+    Column("vectors", Integer, nullable=False),
+    Column("frames", Integer),
+    Column("selection", Document),
+    Column("enrolled_at", Moment, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("first_revision", BigInteger, nullable=False),
+    Index("tracklets_by_id", "gallery_id", "id", unique=True),
+    Index("tracklets_by_revision", "gallery_id", "revision"),
+    _label_index("identity"),
+    _label_index("camera"),
+)
+receipts = Table(
+    "receipts",  # a hash of each request that wrote to a tracklet, by which a retry is known
+    schema,
+    _tracklet(),
+    Column("digest", LargeBinary, primary_key=True),
+    sqlite_with_rowid=False,
+)
+embeddings = Table(
+    "embeddings",
+    schema,
+    _tracklet(),
+    Column("generation", Integer, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+descriptors = Table(
+    "descriptors", schema, _tracklet(), Column("content", LargeBinary, nullable=False)
+)
+frames = Table(
+    "frames",
+    schema,
+    _tracklet(),
+    Column("number", Integer, primary_key=True),
+    Column("jpeg", LargeBinary, nullable=False),
+)
+erasures = Table(
+    "erasures",
+    schema,
+    _gallery(primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("key", BigInteger, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Index("erasures_by_revision", "gallery_id", "revision"),
+)
+jobs = Table(
+    "jobs",
+    schema,
+    Column("id", Text, primary_key=True),
+    _gallery(),
+    Column("kind", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("progress", Float, nullable=False),
+    Column("result", Document),
+    Column("error", Document),
+    Column("created_at", Moment, nullable=False),
+)

@@ -1,0 +1,197 @@
+"""Tracklets' rows. A function that writes takes the gallery from `galleries.begin_revision`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    bindparam,
+    delete,
+    func,
+    insert,
+    literal,
+    select,
+    update,
+)
+
+from resight.domain.changes import KEY_BITS
+from resight.domain.errors import ConflictError, NotFoundError
+from resight.domain.records import Gallery, Identity, Labels, Tracklet
+from resight.store import galleries
+from resight.store.tables import erasures, receipts, tracklets
+
+Value = TypeVar("Value")
+
+_RECORD = select(*(tracklets.c[field.name] for field in fields(Tracklet)))
+_BY_KEYS = _RECORD.where(tracklets.c.key.in_(bindparam("keys", expanding=True)))
+
+
+@dataclass(frozen=True)
+class NewTracklet:
+    id: str
+    labels: Labels
+    vectors: int
+    frames: int | None = None
+    selection: dict[str, Any] | None = None
+
+
+def chunks(values: Sequence[Value], size: int = 5_000) -> Iterator[Sequence[Value]]:
+    """A statement takes a limited number of parameters."""
+    return (values[first : first + size] for first in range(0, len(values), size))
+
+
+def earlier_attempt(
+    connection: Connection, gallery: Gallery, ids: Sequence[str], digest: bytes
+) -> list[int] | None:
+    """Return the keys that this same request made, or None where its ids are all free."""
+    keys: dict[str, int] = {}
+    for some in chunks(ids):
+        marked = select(erasures.c.id).where(
+            erasures.c.gallery_id == gallery.id, erasures.c.id.in_(some)
+        )
+        if (erased := connection.scalar(marked.limit(1))) is not None:
+            detail = f"id: tracklet {erased!r} was erased, and its id cannot be used again"
+            raise ConflictError("tracklet_erased", detail)
+        receipt = (receipts.c.key == tracklets.c.key) & (receipts.c.digest == digest)
+        taken = select(tracklets.c.id, receipts.c.key).outerjoin(receipts, receipt)
+        for name, key in connection.execute(
+            taken.where(_within(gallery), tracklets.c.id.in_(some))
+        ):
+            if key is None:
+                detail = f"id: tracklet {name!r} already exists, with other content"
+                raise ConflictError("tracklet_exists", detail)
+            keys[name] = key
+    return [keys[name] for name in ids] if keys else None
+
+
+def add(
+    connection: Connection, gallery: Gallery, new: Sequence[NewTracklet], digest: bytes
+) -> list[int]:
+    keys = list(range(gallery.next_key, gallery.next_key + len(new)))
+    shared = {
+        "gallery_id": gallery.id,
+        "revision": gallery.revision,
+        "first_revision": gallery.revision,
+        "enrolled_at": datetime.now(UTC),
+    }
+    rows = [
+        {
+            "key": key,
+            "id": one.id,
+            "vectors": one.vectors,
+            "frames": one.frames,
+            "selection": one.selection,
+        }
+        | vars(one.labels)
+        | shared
+        for key, one in zip(keys, new, strict=True)
+    ]
+    connection.execute(insert(tracklets), rows)
+    add_receipts(connection, keys, digest)
+    galleries.change(
+        connection, gallery, next_key=keys[-1] + 1, tracklets=gallery.tracklets + len(new)
+    )
+    return keys
+
+
+def add_receipts(connection: Connection, keys: Sequence[int], digest: bytes) -> None:
+    connection.execute(insert(receipts), [{"key": key, "digest": digest} for key in keys])
+
+
+def has_receipt(connection: Connection, key: int, digest: bytes) -> bool:
+    query = select(receipts.c.key).where(receipts.c.key == key, receipts.c.digest == digest)
+    return connection.scalar(query) is not None
+
+
+def get(connection: Connection, gallery: Gallery, tracklet_id: str) -> Tracklet:
+    found = _records(connection, _RECORD.where(_within(gallery), tracklets.c.id == tracklet_id))
+    if not found:
+        detail = f"gallery {gallery.name!r} has no tracklet {tracklet_id!r}"
+        raise NotFoundError("tracklet_not_found", detail)
+    return found[0]
+
+
+def by_keys(connection: Connection, keys: Sequence[int]) -> list[Tracklet]:
+    """In the order given, less any that have been erased."""
+    rows = (row for some in chunks(keys) for row in connection.execute(_BY_KEYS, {"keys": some}))
+    found = {row.key: Tracklet(*row) for row in rows}
+    return [found[key] for key in keys if key in found]
+
+
+def page(
+    connection: Connection,
+    gallery: Gallery,
+    after: int,
+    limit: int,
+    identity: str | None = None,
+    camera: str | None = None,
+) -> list[Tracklet]:
+    """In order of enrolment, from the first key above `after`."""
+    query = _RECORD.where(keys_of(gallery, tracklets.c.key, after))
+    for column, value in ((tracklets.c.identity, identity), (tracklets.c.camera, camera)):
+        if value is not None:
+            query = query.where(_within(gallery), column == value)
+    return _records(connection, query.order_by(tracklets.c.key).limit(limit))
+
+
+def keys_of(gallery: Gallery, key: ColumnElement[int], after: int = 0) -> ColumnElement[bool]:
+    """A gallery's keys are one range, which any table can scan without a second index."""
+    first = gallery.id << KEY_BITS
+    return key.between(max(first, after + 1), first + 2**KEY_BITS - 1)
+
+
+def change(connection: Connection, gallery: Gallery, key: int, **values: Any) -> Tracklet:
+    statement = update(tracklets).where(tracklets.c.key == key)
+    connection.execute(statement.values({"revision": gallery.revision, **values}))
+    return by_keys(connection, [key])[0]
+
+
+def erase(connection: Connection, gallery: Gallery, key: int) -> None:
+    _erase(connection, gallery, tracklets.c.key == key)
+
+
+def identities(connection: Connection, gallery: Gallery, after: str, limit: int) -> list[Identity]:
+    query = select(tracklets.c.identity, func.count()).where(
+        _within(gallery), tracklets.c.identity > after
+    )
+    query = query.group_by(tracklets.c.identity).order_by(tracklets.c.identity).limit(limit)
+    return [Identity(*row) for row in connection.execute(query)]
+
+
+def identity_size(connection: Connection, gallery: Gallery, name: str) -> int:
+    return connection.execute(select(func.count()).where(_labelled(gallery, name))).scalar_one()
+
+
+def rename_identity(connection: Connection, gallery: Gallery, old: str, new: str) -> None:
+    statement = update(tracklets).where(_labelled(gallery, old))
+    connection.execute(statement.values(identity=new, revision=gallery.revision))
+
+
+def erase_identity(connection: Connection, gallery: Gallery, name: str) -> None:
+    _erase(connection, gallery, _labelled(gallery, name))
+
+
+def _erase(connection: Connection, gallery: Gallery, which: ColumnElement[bool]) -> None:
+    """Vectors, frames and receipts go with the row. A marker keeps the id from coming back."""
+    markers = select(
+        tracklets.c.gallery_id, tracklets.c.id, tracklets.c.key, literal(gallery.revision)
+    )
+    connection.execute(insert(erasures).from_select(list(erasures.c), markers.where(which)))
+    erased = connection.execute(delete(tracklets).where(which)).rowcount
+    galleries.change(connection, gallery, tracklets=gallery.tracklets - erased)
+
+
+def _within(gallery: Gallery) -> ColumnElement[bool]:
+    return tracklets.c.gallery_id == gallery.id
+
+
+def _labelled(gallery: Gallery, name: str) -> ColumnElement[bool]:
+    return _within(gallery) & (tracklets.c.identity == name)
+
+
+def _records(connection: Connection, query: Select[Any]) -> list[Tracklet]:
+    return [Tracklet(*row) for row in connection.execute(query)]

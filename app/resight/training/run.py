@@ -1,0 +1,92 @@
+"""From a labelled folder to a bundle."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from resight.bundles.bundle import MANIFEST, Bundle, write_bundle
+from resight.bundles.manifest import (
+    Block,
+    Checksum,
+    Manifest,
+    NetworkDescriptor,
+    Training,
+    projection_file,
+)
+from resight.datasets.dataset import Dataset, person_hashes
+from resight.datasets.splits import split
+from resight.descriptors.extractor import Extractor
+from resight.descriptors.network.weights import weight_files
+from resight.descriptors.runtimes import torch_runtime
+from resight.domain.errors import ConflictError
+from resight.domain.progress import Tracker
+from resight.training.data import cycle_frames, fingerprint, hold_out, samples_of
+from resight.training.loop import Progress, Trainer
+from resight.training.presets import recipe_for
+from resight.training.projections import describe, fit_projection
+
+DESCRIPTORS: dict[NetworkDescriptor, dict[Block, float]] = {
+    "walking-cycle": {"trunk": 1.0},
+    "ffn-lomo": {"trunk": 0.8, "ffn": 0.6, "lomo": 1.0},
+}
+"""A narrow fusion layer cannot carry all that the trunk found, so the trunk's block stays too."""
+
+
+@dataclass(frozen=True)
+class Run:
+    dataset: Dataset
+    out: Path
+    checkpoint: Path
+    preset: str
+    minutes: float
+    seed: int
+    command: str
+
+
+def train(run: Run, report: Callable[[Progress], None], track: Tracker) -> Bundle:
+    """Train, or go on from the checkpoint, and write the bundle. Test people are never read."""
+    if (run.out / MANIFEST).exists() and not run.checkpoint.exists():
+        detail = f"{run.out} already holds a model: choose another folder, or remove it"
+        raise ConflictError("bundle_exists", detail)
+    recipe = recipe_for(run.preset)
+    sightings = split(run.dataset, run.seed).train
+    learn, held = hold_out(cycle_frames(track(sightings, description="Choosing frames")), run.seed)
+    samples = samples_of(learn)
+    trainer = Trainer(samples, recipe, run.checkpoint, run.seed, fingerprint(samples, run.seed))
+    trainer.train(60 * run.minutes, report)
+
+    descriptors = dict(DESCRIPTORS)
+    if not recipe.architecture.fusion:
+        del descriptors["ffn-lomo"]
+    wanted = list({block for weights in descriptors.values() for block in weights})
+    extractor = Extractor(trainer.network, torch_runtime(trainer.network))
+    learned = describe(extractor, samples, wanted, run.seed, track)
+    checkable = len({(s.person, s.camera) for s in held}) > len({s.person for s in held}) > 1
+    unseen = describe(extractor, samples_of(held), wanted, run.seed, track) if checkable else None
+    files, figures = weight_files(trainer.network), {}
+    for name in track(list(descriptors), description="Fitting projections"):
+        weights = descriptors[name]
+        projection, figures[name] = fit_projection(
+            learned.labelled(weights), unseen.labelled(weights) if unseen else None
+        )
+        files[projection_file(name)] = projection.to_bytes()
+
+    manifest = Manifest(
+        name=run.out.name,
+        architecture=recipe.architecture,
+        descriptors=descriptors,
+        files={name: Checksum.of(content) for name, content in files.items()},
+        training=Training(
+            command=run.command,
+            dataset=run.dataset.name,
+            terms=run.dataset.terms,
+            people=trainer.network.classifier.out_features,
+            minutes=round(trainer.progress.seconds / 60, 1),
+            steps=trainer.progress.steps,
+            hard_sample_steps=trainer.progress.hard_steps,
+            images_seen=trainer.progress.images,
+            held_out=figures,
+            people_hashes=sorted(person_hashes(sightings).values()),
+        ),
+    )
+    return write_bundle(run.out, manifest, files)

@@ -1,0 +1,136 @@
+"""Inside the worker: decode on threads, then describe frames from many requests in one batch."""
+
+import itertools
+import logging
+import queue
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from resight.bundles.manifest import Block, NetworkDescriptor
+from resight.descriptors.chosen import ChosenFrames
+from resight.descriptors.cycles import select_frames
+from resight.descriptors.extractor import Extractor, join
+from resight.domain.errors import ResightError
+from resight.domain.selection import Selection
+from resight.media.clips import Decoded
+from resight.media.images import encode_jpeg
+from resight.media.tracklets import decode_pictures, decode_tracklet
+from resight.worker.messages import Description, Outcome, Task
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Request:
+    number: int
+    task: Task
+    expected: int = 0
+    done: list[Description] = field(default_factory=list)
+    failed: bool = False
+
+
+@dataclass(frozen=True, order=True)
+class _Unit:
+    """One tracklet that is ready for the network. Units are served in the order of `turn`."""
+
+    turn: tuple[bool, int]
+    request: _Request = field(compare=False)
+    chosen: ChosenFrames = field(compare=False)
+    selection: Selection = field(compare=False)
+    frames: int = field(compare=False)
+    kept: list[bytes] = field(compare=False)
+
+
+class Pipeline:
+    def __init__(
+        self,
+        extractor: Extractor,
+        descriptors: Mapping[NetworkDescriptor, Mapping[Block, float]],
+        reply: Callable[[int, Outcome], None],
+        threads: int,
+    ) -> None:
+        self._extractor, self._descriptors, self._reply = extractor, descriptors, reply
+        # Probes have decoders of their own, so that a long clip cannot hold them up.
+        self._decoders = {bulk: ThreadPoolExecutor(threads, "decode") for bulk in (False, True)}
+        self._ready: queue.PriorityQueue[_Unit] = queue.PriorityQueue()
+        self._turns = itertools.count()
+
+    def accept(self, number: int, task: Task) -> None:
+        self._decoders[task.purpose != "probe"].submit(self._prepare, _Request(number, task))
+
+    def describe_next_batch(self) -> None:
+        """Wait for one tracklet, add whatever else is ready and fits, and describe them."""
+        batch = [self._ready.get()]
+        room = self._extractor.batch_frames - len(batch[0].chosen.crops)
+        while not self._ready.empty():
+            unit = self._ready.get()
+            room -= len(unit.chosen.crops)
+            if room < 0 or _kind(unit) != _kind(batch[0]):
+                self._ready.put(unit)
+                break
+            batch.append(unit)
+        self._describe(batch)
+
+    def _prepare(self, request: _Request) -> None:
+        task = request.task
+        try:
+            if task.purpose == "stills":
+                tracklets = [Decoded([crop]) for crop in decode_pictures(task.uploads)]
+            else:
+                tracklets = [decode_tracklet(task.uploads)]
+            units = [self._unit(request, tracklet) for tracklet in tracklets]
+        except Exception as error:
+            self._fail(request, error)
+            return
+        request.expected = len(units)
+        for unit in units:
+            self._ready.put(unit)
+
+    def _unit(self, request: _Request, decoded: Decoded) -> _Unit:
+        task = request.task
+        selection = select_frames(decoded.frames, task.fps or decoded.fps)
+        chosen = ChosenFrames.of(decoded.frames, selection)
+        kept = list(map(encode_jpeg, chosen.crops)) if task.keep_frames else []
+        turn = (task.purpose != "probe", next(self._turns))
+        return _Unit(turn, request, chosen, selection, len(decoded.frames), kept)
+
+    def _describe(self, batch: list[_Unit]) -> None:
+        batch = [unit for unit in batch if not unit.request.failed]
+        if not batch:
+            return
+        try:
+            weights = self._descriptors[batch[0].request.task.descriptor]
+            found = self._extractor.blocks([unit.chosen for unit in batch], weights)
+            descriptors = [join(blocks, weights).astype(np.float16) for blocks in found]
+            if not all(np.isfinite(rows).all() for rows in descriptors):
+                raise FloatingPointError("the network gave a value that is not finite")
+        except Exception as error:
+            if len(batch) == 1:
+                self._fail(batch[0].request, error)
+            else:  # find the one at fault, and serve the rest
+                for unit in batch:
+                    self._describe([unit])
+            return
+        for unit, rows in zip(batch, descriptors, strict=True):
+            request = unit.request
+            request.done.append(Description(rows, unit.selection, unit.frames, unit.kept))
+            if len(request.done) == request.expected:
+                self._reply(request.number, request.done)
+
+    def _fail(self, request: _Request, error: Exception) -> None:
+        request.failed = True
+        if not isinstance(error, ResightError):
+            log.error("a request failed in the worker", exc_info=error)
+            name = request.task.uploads[0].name
+            error = ResightError(
+                "worker_error", f"{name}: the worker failed ({type(error).__name__})"
+            )
+        self._reply(request.number, error)
+
+
+def _kind(unit: _Unit) -> tuple[bool, str]:
+    """A batch has one descriptor, and a probe does not wait for bulk frames to be described."""
+    return unit.turn[0], unit.request.task.descriptor

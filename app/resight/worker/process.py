@@ -1,0 +1,70 @@
+"""The worker's entry point. It speaks to its parent in pickles over standard input and output."""
+
+import logging
+import os
+import pickle
+import signal
+import sys
+import threading
+from typing import BinaryIO
+
+import cv2
+import torch
+
+from resight.bundles.bundle import Bundle
+from resight.descriptors.chosen import ChosenFrames
+from resight.descriptors.extractor import Extractor
+from resight.domain.errors import ResightError
+from resight.domain.settings import Settings
+from resight.media.figures import walk
+from resight.worker.pipeline import Pipeline
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent finishes its requests first
+    logging.basicConfig(format="%(levelname)s:     worker: %(message)s", level=logging.ERROR)
+    logging.getLogger("resight").setLevel(logging.INFO)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must not land among the replies
+    lock = threading.Lock()
+
+    def send(message: object) -> None:
+        with lock:
+            pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
+            replies.flush()
+
+    settings: Settings
+    bundle: Bundle
+    settings, bundle = pickle.load(sys.stdin.buffer)
+    try:
+        extractor = _warm_extractor(bundle, settings)
+    except (ResightError, OSError) as error:
+        send(error)
+        return
+    threads = max(2, min(8, torch.get_num_threads()))
+    pipeline = Pipeline(extractor, bundle.manifest.descriptors, lambda *reply: send(reply), threads)
+    send(f"{extractor.runtime_name} on {extractor.network.mean.device}")
+    threading.Thread(target=_listen, args=(sys.stdin.buffer, pipeline), daemon=True).start()
+    while True:
+        pipeline.describe_next_batch()
+
+
+def _warm_extractor(bundle: Bundle, settings: Settings) -> Extractor:
+    """Compile and page in everything now, rather than in the first request."""
+    cv2.setNumThreads(1)  # crops are too small to share out, and decoders already run side by side
+    extractor = Extractor.load(bundle, settings)
+    blocks = {block for weights in bundle.manifest.descriptors.values() for block in weights}
+    extractor.blocks([ChosenFrames(walk(0, frames=2), [[0, 1]])], blocks)
+    return extractor
+
+
+def _listen(tasks: BinaryIO, pipeline: Pipeline) -> None:
+    try:
+        while True:
+            pipeline.accept(*pickle.load(tasks))
+    finally:  # the parent has gone, however it went
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

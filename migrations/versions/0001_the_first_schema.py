@@ -1,0 +1,138 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "projections",
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("hash"),
+    )
+    op.create_table(
+        "galleries",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("descriptor", sa.Text(), nullable=False),
+        sa.Column("dimensions", sa.Integer(), nullable=False),
+        sa.Column("extractor", sa.Text(), nullable=True),
+        sa.Column("projection", sa.Text(), nullable=True),
+        sa.Column("generation", sa.Integer(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("adapted_revision", sa.BigInteger(), nullable=False),
+        sa.Column("adapted_people", sa.Integer(), nullable=False),
+        sa.Column("next_key", sa.BigInteger(), nullable=False),
+        sa.Column("tracklets", sa.BigInteger(), nullable=False),
+        sa.Column("false_match_rate", sa.Float(), nullable=False),
+        sa.Column("keep_frames", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["projection"],
+            ["projections.hash"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("name"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "erasures",
+        sa.Column("gallery_id", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("key", sa.BigInteger(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["gallery_id"], ["galleries.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("gallery_id", "id"),
+    )
+    with op.batch_alter_table("erasures", schema=None) as batch_op:
+        batch_op.create_index("erasures_by_revision", ["gallery_id", "revision"], unique=False)
+
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("gallery_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("progress", sa.Float(), nullable=False),
+        sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("error", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["gallery_id"], ["galleries.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "tracklets",
+        sa.Column(
+            "key",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column("gallery_id", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("identity", sa.Text(), nullable=True),
+        sa.Column("camera", sa.Text(), nullable=True),
+        sa.Column("observed_at", sa.BigInteger(), nullable=True),
+        sa.Column("metadata", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("vectors", sa.Integer(), nullable=False),
+        sa.Column("frames", sa.Integer(), nullable=True),
+        sa.Column("selection", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("enrolled_at", sa.BigInteger(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("first_revision", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["gallery_id"], ["galleries.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    with op.batch_alter_table("tracklets", schema=None) as batch_op:
+        batch_op.create_index(
+            "tracklets_by_camera",
+            ["gallery_id", "camera", "key"],
+            unique=False,
+            sqlite_where=sa.text("camera IS NOT NULL"),
+            postgresql_where=sa.text("camera IS NOT NULL"),
+        )
+        batch_op.create_index("tracklets_by_id", ["gallery_id", "id"], unique=True)
+        batch_op.create_index(
+            "tracklets_by_identity",
+            ["gallery_id", "identity", "key"],
+            unique=False,
+            sqlite_where=sa.text("identity IS NOT NULL"),
+            postgresql_where=sa.text("identity IS NOT NULL"),
+        )
+        batch_op.create_index("tracklets_by_revision", ["gallery_id", "revision"], unique=False)
+
+    op.create_table(
+        "descriptors",
+        sa.Column("key", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["key"], ["tracklets.key"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_table(
+        "embeddings",
+        sa.Column("key", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("generation", sa.Integer(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["key"], ["tracklets.key"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("key", "generation"),
+    )
+    op.create_table(
+        "frames",
+        sa.Column("key", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("jpeg", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["key"], ["tracklets.key"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("key", "number"),
+    )
+    op.create_table(
+        "receipts",
+        sa.Column("key", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["key"], ["tracklets.key"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("key", "digest"),
+        sqlite_with_rowid=False,
+    )

@@ -1,0 +1,114 @@
+import json
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from resight.cli.main import app
+from tests.calls import ok
+from tests.files import crops, npz
+
+
+@pytest.fixture
+def resight(server):
+    def run(*arguments, status=0, **environment):
+        settings = {"RESIGHT_URL": server.url, "RESIGHT_API_KEY": server.key, "COLUMNS": "200"}
+        result = CliRunner().invoke(
+            app, list(map(str, arguments)), env=settings | environment, catch_exceptions=False
+        )
+        assert result.exit_code == status, result.output
+        return result.output if status else result.stdout
+
+    return run
+
+
+@pytest.fixture
+def walks(tmp_path):
+    for person in range(2):
+        (tmp_path / str(person)).mkdir()
+        for name, content in crops(person, frames=12):
+            (tmp_path / str(person) / name).write_bytes(content)
+    return tmp_path
+
+
+def test_enrol_then_search_as_a_table_and_as_json(resight, walks):
+    resight(
+        "enroll",
+        walks / "0",
+        "-g",
+        "made-by-cli",
+        "--id",
+        "a",
+        "--identity",
+        "[red]ann",
+        "--camera",
+        "gate",
+    )
+    resight("enroll", walks / "1", "-g", "made-by-cli", "--id", "b", "--camera", "hall")
+    heading, first, _ = resight("search", walks / "0", "-g", "made-by-cli").splitlines()
+    assert (heading.split()[0], first.split()) == (
+        "Rank",
+        ["1", "0.000", "a", "[red]ann", "gate", "-"],
+    )
+    shell_order = sorted((walks / "1").iterdir())
+    (match,) = json.loads(
+        resight("search", *shell_order, "-g", "made-by-cli", "--cameras", "hall", "--json")
+    )["matches"]
+    assert (match["tracklet_id"], match["distance"] < 1e-3) == ("b", True)
+    assert " b " in resight("search", "--tracklet", "a", "-g", "made-by-cli")
+    assert "12 tracklets" in resight("enroll", walks / "0", "--stills", "-g", "made-by-cli")
+
+
+def test_an_npz_goes_to_an_external_gallery(resight, plane, tmp_path):
+    (tmp_path / "v.npz").write_bytes(npz(vectors=np.eye(2), counts=[1, 1], ids=["a", "b"]))
+    resight("enroll", tmp_path / "v.npz", "-g", plane.name)
+    assert plane.search(vectors=[[0, 1]], k=1) == {"b": 0}
+
+
+def test_failures_are_one_clear_line(resight, walks, gallery):
+    (walks / "0/notes.txt").write_text("hello")
+    assert "notes.txt: not a picture" in resight(
+        "enroll", walks / "0", "-g", gallery.name, status=1
+    )
+    assert "holds no files" in resight("enroll", walks, status=1)
+    assert "each folder" in resight("enroll", walks / "0", walks / "1", status=1)
+    assert "no gallery named 'absent'" in resight("search", walks / "1", "-g", "absent", status=1)
+    assert "key is not valid" in resight("search", walks / "1", status=1, RESIGHT_API_KEY="wrong")
+    assert "no API key" in resight("search", walks / "1", status=1, RESIGHT_API_KEY="")
+    assert "RESIGHT_RUNTIME" in resight("search", walks / "1", status=1, RESIGHT_RUNTIME="fast")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        assert "start `resight serve`" in resight("search", walks / "1", status=1, RESIGHT_URL=url)
+
+
+def test_the_demo_finds_its_figures_and_leaves_nothing_behind(resight, http, tmp_path):
+    assert "3 of 3 figures" in resight("demo", "--people", 3, "--save", tmp_path)
+    assert len(list(tmp_path.glob("figure-*/*/*.jpg"))) == 3 * 2 * 65
+    names = [gallery["name"] for gallery in ok(http.get("/v1/galleries?limit=1000"))["items"]]
+    assert not any(name.startswith("demo") for name in names)
+
+
+def test_the_demo_needs_no_running_server(resight):
+    assert "2 of 2 figures" in resight("demo", "--people", 2, RESIGHT_API_KEY="")
+
+
+def without_extras(*arguments):
+    hidden = ["numpy", "torch", "faiss", "fastapi", "uvicorn", "PIL", "cv2", "sqlalchemy", "scipy"]
+    code = f"import sys; sys.modules.update(dict.fromkeys({hidden})); import resight.__main__"
+    return subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
+
+
+def test_the_base_install_has_help_and_names_the_extra_that_a_command_lacks():
+    assert "evaluate" in without_extras("--help").stdout
+    assert "no API key" in without_extras("search", "--tracklet", "a").stderr
+    for command, extra in (
+        (["serve"], "server"),
+        (["demo"], "server"),
+        (["train", "."], "train"),
+        (["evaluate", "."], "train"),
+    ):
+        assert f"pip install '.[{extra}]'" in without_extras(*command).stderr

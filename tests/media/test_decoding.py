@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from resight.domain import limits
+from resight.domain.errors import InvalidInputError, TooLargeError
+from resight.domain.uploads import Upload
+from resight.media.figures import walk
+from resight.media.paths import read_uploads
+from resight.media.tracklets import decode_tracklet
+from tests.files import clip, saved, zipped
+
+FRAMES = walk(0, frames=30)
+STILL = Image.fromarray(FRAMES[0])
+GREY = STILL.convert("L")
+
+
+def decoded(content):
+    return decode_tracklet([Upload("file", content)])
+
+
+def error(found, expected):
+    assert np.shape(found) == np.shape(expected)
+    return np.abs(np.asarray(found, int) - expected).mean()
+
+
+def sideways():
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    return saved(STILL.transpose(Image.Transpose.ROTATE_90), "JPEG", quality=98, exif=exif)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        *((saved(STILL, kind, quality=98), STILL) for kind in ("JPEG", "WEBP", "AVIF")),
+        *((saved(STILL, kind), STILL) for kind in ("BMP", "TIFF", "GIF", "PPM")),
+        (saved(STILL, "JPEG", quality=98, progressive=True), STILL),
+        (saved(STILL.convert("CMYK"), "JPEG", quality=98), STILL),
+        (saved(STILL.convert("RGBA")), STILL),
+        (saved(STILL.quantize()), STILL),
+        (sideways(), STILL),
+        (saved(GREY), GREY),
+        (saved(GREY.convert("LA")), GREY),
+        (saved(np.asarray(GREY).astype(np.uint16) * 257), GREY),
+        (saved(np.asarray(GREY).astype(np.float32) / 255, "TIFF"), GREY),
+    ],
+    ids=lambda value: value[:4].hex() if isinstance(value, bytes) else "",
+)
+def test_a_picture_is_the_same_however_it_was_saved(content, expected):
+    (frame,) = decoded(content).frames
+    assert error(frame, np.asarray(expected.convert("RGB"))) < 4
+
+
+def test_what_transparency_hides_is_not_seen():
+    hidden = STILL.copy()
+    hidden.putalpha(0)
+    assert (decoded(saved(hidden)).frames[0] == 128).all()
+
+
+@pytest.mark.parametrize("folder", ["", "walk/", "./walk/", "walk\\"])
+def test_a_zip_is_read_in_natural_order_without_its_litter(folder):
+    members = sorted((f"{folder}Frame{n}.png", saved(frame)) for n, frame in enumerate(FRAMES[:12]))
+    litter = [("__MACOSX/walk/._Frame0.png", b"x"), (f"{folder}Thumbs.db", b"x"), ("walk/", b"")]
+    assert error(decoded(zipped(members + litter)).frames, FRAMES[:12]) == 0
+
+
+def test_a_folder_is_read_likewise(tmp_path):
+    for name in ("f10.png", "f2.png", "F1.png", ".DS_Store", "desktop.ini"):
+        (tmp_path / name).touch()
+    assert [upload.name for upload in read_uploads(tmp_path)] == ["F1.png", "f2.png", "f10.png"]
+
+
+@pytest.mark.parametrize("container", ["mp4", "mov", "matroska", "avi"])
+def test_a_clip_gives_its_frames_in_order_and_its_rate(container):
+    found = decoded(clip(FRAMES, container, rate=10))
+    assert error(found.frames, FRAMES) < 5
+    assert found.fps == pytest.approx(10, rel=0.08)
+
+
+@pytest.mark.parametrize("degrees", [90, -90, 180])
+def test_a_clip_is_turned_upright(degrees):
+    stored = [np.rot90(frame, -degrees // 90) for frame in FRAMES[:5]]
+    assert error(decoded(clip(stored, rotation=degrees)).frames, FRAMES[:5]) < 5
+
+
+def test_an_animated_gif_is_a_clip():
+    rest = [Image.fromarray(frame) for frame in FRAMES[1:6]]
+    found = decoded(saved(STILL, "GIF", save_all=True, append_images=rest, duration=40))
+    assert (error(found.frames, FRAMES[:6]) < 5, found.fps) == (True, pytest.approx(25))
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska", "avi"])
+def test_half_a_clip_is_refused(container):
+    content = clip(FRAMES, container)
+    with pytest.raises(InvalidInputError, match="cut short"):
+        decoded(content[: len(content) * 6 // 10])
+
+
+@pytest.mark.parametrize(("limit", "value"), [("FRAMES", 20), ("REQUEST_PIXELS", 20 * 128 * 64)])
+def test_limits_hold_where_no_header_declares_the_length(monkeypatch, limit, value):
+    monkeypatch.setattr(limits, limit, value)
+    assert len(decoded(clip(FRAMES[:20], "matroska")).frames) == 20
+    for content in (clip(FRAMES, "matroska"), zipped((f"{n}", saved(STILL)) for n in range(21))):
+        with pytest.raises(TooLargeError):
+            decoded(content)
+
+
+def test_a_concat_file_opens_nothing_else(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "real.mp4").write_bytes(clip(FRAMES))
+    with pytest.raises(InvalidInputError):
+        decoded(b"ffconcat version 1.0\nfile real.mp4\n")
