@@ -1,6 +1,5 @@
 """The trunk with 8-bit matrix products, in ONNX Runtime."""
 
-import io
 import os
 import tempfile
 import warnings
@@ -44,18 +43,22 @@ def _convert(network: Network, target: Path) -> None:
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
     frame = torch.zeros(1, network.architecture.height, network.architecture.width, 3).byte()
-    exported = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):  # the tracing exporter is ten times quicker
-        torch.onnx.export(
-            network, (frame,), exported, input_names=["frames"], opset_version=20, dynamo=False
-        )  # type: ignore[arg-type]
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        folded, quantised = Path(scratch, "folded.onnx"), Path(scratch, "int8.onnx")
+        exported, folded, quantised = (Path(scratch, f"{step}.onnx") for step in range(3))
+        with warnings.catch_warnings(action="ignore"):  # tracing is deprecated, but takes seconds
+            torch.onnx.export(
+                network,
+                (frame,),
+                str(exported),
+                input_names=["frames"],
+                opset_version=20,
+                dynamo=False,
+            )
         # Only constant matrices are quantised, so constants are folded first.
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = str(folded)
-        onnxruntime.InferenceSession(exported.getvalue(), options, ["CPUExecutionProvider"])
+        onnxruntime.InferenceSession(exported, options, ["CPUExecutionProvider"])
         quantize_dynamic(
             onnx.load(folded),
             quantised,

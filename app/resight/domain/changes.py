@@ -36,4 +36,4 @@ KEY_BITS = 32
 
 
 def ordinals(keys: Ints) -> Ints:
-    return keys & (2**KEY_BITS - 1)
+    return keys & ((1 << KEY_BITS) - 1)

@@ -95,7 +95,7 @@ class SetIndex:
 
 def _points(probe: Floats, query: Query) -> Floats:
     """Where to look for means: at the probe's own, and for d_min at some of its vectors too."""
-    mean = probe.mean(0, keepdims=True)
+    mean: Floats = probe.mean(0, keepdims=True)
     if query.distance == "d_avg" or len(probe) == 1:
         return mean
     return np.vstack([mean, probe[:: -(-len(probe) // 16)]])

@@ -79,10 +79,10 @@ class SetTable:
             entries.counts,
             entries.vectors,
         )
-        visible = {}
+        visible: dict[str, Any] = {}
         for name in vars(added).keys() - {"version"}:
             values, used = getattr(added, name), len(getattr(rows, name))
-            room = _with_room(getattr(self._room, name), used, used + len(values))
+            room: Any = _with_room(getattr(self._room, name), used, used + len(values))
             room[used : used + len(values)] = values
             self._room = replace(self._room, **{name: room})
             visible[name] = room[: used + len(values)]

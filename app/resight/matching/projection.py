@@ -10,7 +10,7 @@ from resight.domain.arrays import Doubles, Floats, Ints
 
 def unit_length(vectors: Floats) -> Floats:
     norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return (vectors / np.maximum(norms, 1e-12)).astype(np.float32, copy=False)
+    return np.asarray(vectors / np.maximum(norms, 1e-12), np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -82,7 +82,7 @@ def _distances(
                     gap = np.sqrt(gap)
                 nearest = min(nearest, gap)
                 forward[i] = min(forward[i], gap)
-            backward += nearest
+            backward += float(nearest)
         if minimum:
             distances[index] = forward.min()
         else:

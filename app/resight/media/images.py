@@ -66,7 +66,7 @@ def read_crop(path: Path, largest: tuple[int, int] = LARGEST) -> Crop:
 
 def _rgb(picture: Image.Image) -> Crop:
     if picture.mode[0] in "IF":  # deep grey, which `convert` would clip at 255
-        levels = np.nan_to_num(np.asarray(picture, np.float32))
+        levels = np.nan_to_num(np.asarray(picture, np.float64))
         if picture.mode != "F":
             levels = levels / 257
         elif levels.max() <= 1:

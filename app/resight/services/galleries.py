@@ -86,8 +86,8 @@ def network_descriptor(service: Service, gallery: Gallery) -> NetworkDescriptor:
         or manifest.extractor_hash(descriptor) != gallery.extractor
     ):
         detail = (
-            f"gallery {gallery.name!r} was made with another model than {manifest.name!r}, and their "
-            "vectors cannot be compared: set RESIGHT_MODEL to that model, or use a new gallery"
+            f"gallery {gallery.name!r} was made with another model than {manifest.name!r}, so their"
+            " vectors cannot be compared: set RESIGHT_MODEL to that model, or use a new gallery"
         )
         raise ConflictError("other_model", detail)
     return descriptor

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Select,
+    Executable,
     bindparam,
     delete,
     func,
@@ -193,5 +193,5 @@ def _labelled(gallery: Gallery, name: str) -> ColumnElement[bool]:
     return _within(gallery) & (tracklets.c.identity == name)
 
 
-def _records(connection: Connection, query: Select[Any]) -> list[Tracklet]:
+def _records(connection: Connection, query: Executable) -> list[Tracklet]:
     return [Tracklet(*row) for row in connection.execute(query)]

@@ -75,9 +75,9 @@ def keep_only_frames(connection: Connection, key: int, numbers: Sequence[int]) -
 
 
 def get_frame(connection: Connection, key: int, number: int) -> bytes | None:
-    return connection.scalar(
-        select(frames.c.jpeg).where(frames.c.key == key, frames.c.number == number)
-    )
+    query = select(frames.c.jpeg).where(frames.c.key == key, frames.c.number == number)
+    jpeg: bytes | None = connection.scalar(query)
+    return jpeg
 
 
 def keys_changed(connection: Connection, gallery: Gallery, since: int) -> list[int]:

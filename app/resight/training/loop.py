@@ -67,8 +67,9 @@ class Trainer:
             if self.progress.seconds >= until:
                 continue
             saved = ticked = time.monotonic()
-            for batch in self._batches(hard):
-                self._step(*batch, rate_at(self.progress.seconds / seconds, self.recipe.hard_pass))
+            for rows, frames, histograms in self._batches(hard):
+                rate = rate_at(self.progress.seconds / seconds, self.recipe.hard_pass)
+                self._step(rows, frames, histograms, rate)
                 now = time.monotonic()
                 self.progress.hard_steps += hard
                 self.progress.seconds += now - ticked

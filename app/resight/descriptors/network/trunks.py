@@ -1,6 +1,7 @@
 """Trunks map normalised images to feature maps laid out as [images, positions, channels]."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from safetensors.torch import load_file
@@ -35,9 +36,9 @@ class TimmFeatures(nn.Module):
 
         if not timm.is_model(name):
             raise InvalidInputError("unknown_trunk", f"timm has no model named {name!r}")
-        options = {"pretrained": pretrained, "num_classes": 0}
+        options: dict[str, Any] = {"pretrained": pretrained, "num_classes": 0}
         try:
-            self.model = timm.create_model(name, img_size=(height, width), **options)
+            self.model: Any = timm.create_model(name, img_size=(height, width), **options)
         except TypeError:  # only models with a fixed input size take one
             self.model = timm.create_model(name, **options)
 
