@@ -22,7 +22,9 @@ def upgrade() -> None:
         sa.Column("dimensions", sa.Integer(), nullable=False),
         sa.Column("extractor", sa.Text(), nullable=True),
         sa.Column("projection", sa.Text(), nullable=True),
+        sa.Column("build", sa.Integer(), nullable=False),
         sa.Column("generation", sa.Integer(), nullable=False),
+        sa.Column("calibration", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("adapted_revision", sa.BigInteger(), nullable=False),
         sa.Column("adapted_people", sa.Integer(), nullable=False),
@@ -63,6 +65,18 @@ def upgrade() -> None:
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["gallery_id"], ["galleries.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "offsets",
+        sa.Column("gallery_id", sa.Integer(), nullable=False),
+        sa.Column("camera", sa.Text(), nullable=False),
+        sa.Column("first_key", sa.BigInteger(), nullable=False),
+        sa.Column("last_key", sa.BigInteger(), nullable=False),
+        sa.Column("tracklets", sa.Integer(), nullable=False),
+        sa.Column("mean", sa.LargeBinary(), nullable=True),
+        sa.Column("people", sa.Float(), nullable=True),
+        sa.ForeignKeyConstraint(["gallery_id"], ["galleries.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("gallery_id", "camera", "first_key"),
     )
     op.create_table(
         "tracklets",
@@ -115,10 +129,10 @@ def upgrade() -> None:
     op.create_table(
         "embeddings",
         sa.Column("key", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
-        sa.Column("generation", sa.Integer(), nullable=False),
+        sa.Column("build", sa.Integer(), nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["key"], ["tracklets.key"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("key", "generation"),
+        sa.PrimaryKeyConstraint("key", "build"),
     )
     op.create_table(
         "frames",

@@ -37,7 +37,7 @@ def test_adapting_helps_people_it_never_saw_and_outlasts_those_it_did(http, desc
     for person in strangers:
         for number, camera in enumerate("ab"):
             gallery.enrol(seen(person, number), id=f"{person}-{number}", camera=camera)
-    before = mean_rank(gallery, strangers)
+    before, old = mean_rank(gallery, strangers), gallery.get()
 
     job = gallery.start_adapting()
     gallery.enrol(crops(200), id="meanwhile")
@@ -45,7 +45,8 @@ def test_adapting_helps_people_it_never_saw_and_outlasts_those_it_did(http, desc
     result = gallery.result_of(job)
     assert result["applied"]
     assert result["after"]["mAP"] > result["before"]["mAP"]
-    assert gallery.get()["generation"] == result["generation"] == 2
+    assert gallery.get()["generation"] >= result["generation"] > old["generation"]
+    assert gallery.get()["projection"] != old["projection"]
     found = gallery.search(crops(200), k=1000)
     assert found["meanwhile"] < 0.02
     assert (len(found), "0-0" in found) == (2 * PEOPLE + 30, False)
@@ -65,7 +66,7 @@ def test_each_metric_can_be_asked_for_even_with_one_camera(http):
         result = gallery.adapt(metric=metric)
         assert (result["metric"], result["held_out_people"]) == (metric, PEOPLE)
         assert np.isfinite(list(gallery.search(tracklet_id="0-0").values())).all()
-    assert gallery.get()["generation"] > 1
+    assert gallery.get()["projection"] != Gallery(http).get()["projection"]
     assert gallery.call("POST", "/adapt", json={"metric": "mirror-kmfa"}).status_code == 422
 
 
@@ -77,4 +78,6 @@ def test_what_cannot_be_learned_from_is_skipped_with_the_reason(http, gallery, p
     for n in range(40):
         gallery.enrol(crops(0), identity=f"p{n // 2}", camera=f"c{n % 2}")
     assert not gallery.adapt()["applied"]
-    assert gallery.get()["generation"] == few.get()["generation"] == 1
+    assert (
+        gallery.get()["projection"] == few.get()["projection"] == Gallery(http).get()["projection"]
+    )

@@ -51,7 +51,7 @@ def test_stills_are_numbered_in_upload_order(gallery):
     made = ok(gallery.upload("/images", stills, id="s", camera="door"), 201)["tracklets"]
     assert [(one["id"], one["camera"]) for one in made] == [(f"s-{n}", "door") for n in range(40)]
     for person in (0, 33, 39):
-        best, distance = next(iter(gallery.search(crops(person)).items()))
+        best, distance = next(iter(gallery.search(crops(person), camera="door").items()))
         assert (best, distance < 0.02) == (f"s-{person}", True)
 
 

@@ -48,17 +48,19 @@ def test_enrol_then_search_as_a_table_and_as_json(resight, walks):
         "gate",
     )
     resight("enroll", walks / "1", "-g", "made-by-cli", "--id", "b", "--camera", "hall")
-    heading, first, _ = resight("search", walks / "0", "-g", "made-by-cli").splitlines()
+    heading, first, _, decision = resight("search", walks / "0", "-g", "made-by-cli").splitlines()
     assert (heading.split()[0], first.split()) == (
         "Rank",
-        ["1", "0.000", "a", "[red]ann", "gate", "-"],
+        ["1", "0.000", "1.00", "a", "[red]ann", "gate", "-"],
     )
+    assert decision == "Decision: match"
     shell_order = sorted((walks / "1").iterdir())
     (match,) = json.loads(
         resight("search", *shell_order, "-g", "made-by-cli", "--cameras", "hall", "--json")
     )["matches"]
     assert (match["tracklet_id"], match["distance"] < 1e-3) == ("b", True)
     assert " b " in resight("search", "--tracklet", "a", "-g", "made-by-cli")
+    assert "Not applied: adapting needs" in resight("adapt", "-g", "made-by-cli")
     assert "12 tracklets" in resight("enroll", walks / "0", "--stills", "-g", "made-by-cli")
 
 

@@ -109,10 +109,10 @@ def test_the_index_equals_a_full_scan_under_adds_erasures_and_filters(
     own = int(rng.choice(list(truth)))
     np.testing.assert_array_equal(index.vectors_of(own), truth[own].vectors)
     for asked in (query, Query(query.k, distance=query.distance, group_by=query.group_by)):
-        keys, distances = index.search(truth[own].vectors, asked, leave_out=own)
+        hits = index.search(truth[own].vectors, asked, leave_out=own)
         expected = full_scan(truth, truth[own].vectors, asked, leave_out=own)
-        assert keys.tolist() == list(expected)
-        np.testing.assert_allclose(distances, list(expected.values()), rtol=1e-4)
+        assert hits.keys.tolist() == list(expected)
+        np.testing.assert_allclose(hits.distances, list(expected.values()), rtol=1e-4)
 
 
 @pytest.fixture(scope="module")
@@ -135,7 +135,7 @@ def test_a_large_gallery_is_shortlisted_unless_exact_is_asked_for(large, monkeyp
     )
     query = Query(cameras=("gate",))
     for exact in (False, True):
-        keys, _ = index.search(sets[0].vectors, replace(query, exact=exact))
+        keys = index.search(sets[0].vectors, replace(query, exact=exact)).keys
         assert keys.tolist() == list(full_scan(sets, sets[0].vectors, query))
     assert sizes == [100]
 
@@ -148,7 +148,7 @@ def test_one_identity_that_fills_the_shortlist_does_not_hide_the_others():
     put(index, sets)
     index.extend_shortlister()
     query = Query(k=5, group_by="identity")
-    assert index.search(sets[0].vectors, query)[0].tolist() == list(
+    assert index.search(sets[0].vectors, query).keys.tolist() == list(
         full_scan(sets, sets[0].vectors, query)
     )
 
@@ -170,5 +170,5 @@ def test_a_search_never_sees_half_of_a_change():
     with ThreadPoolExecutor(1) as pool:
         writer = pool.submit(rewrite)
         while not writer.done():
-            assert index.search(sets[0].vectors, Query(k=3))[0].tolist() == expected
+            assert index.search(sets[0].vectors, Query(k=3)).keys.tolist() == expected
         writer.result()

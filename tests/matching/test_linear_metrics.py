@@ -48,11 +48,11 @@ def test_pairs_stay_inside_cameras_when_no_one_crosses():
 
 @pytest.mark.parametrize("cameras", [(1,), (2, 3)], ids=["one camera", "across cameras"])
 @pytest.mark.parametrize("components", [None, 4], ids=["every component", "the paper's order"])
-@given(data=st.data(), shrinkage=st.sampled_from([0.1, 1.0]))
-def test_kissme_matches_the_transcription(cameras, components, data, shrinkage):
+@given(data=st.data(), shrinkage=st.sampled_from([0.1, 1.0]), novelty=st.sampled_from([0, 10]))
+def test_kissme_matches_the_transcription(cameras, components, data, shrinkage, novelty):
     samples = data.draw(labelled(cameras))
-    projection = Kissme(components, shrinkage=shrinkage).fit(samples)
-    assert_is_metric(projection, plain.kissme(samples, components, shrinkage))
+    projection = Kissme(components, shrinkage=shrinkage, novelty=novelty).fit(samples)
+    assert_is_metric(projection, plain.kissme(samples, components, shrinkage, novelty))
 
 
 def test_kissme_without_shrinkage_is_the_difference_of_inverses():

@@ -49,11 +49,12 @@ def assert_same_distances(embeddings, expected_squares):
     np.testing.assert_allclose(found, expected_squares, rtol=2e-3, atol=2e-4 * found.mean())
 
 
-def kissme(samples, components=None, shrinkage=1.0):
+def kissme(samples, components=None, shrinkage=1.0, novelty=0.0):
     """Return M, with its negative part dropped where the same-person covariance is white."""
     axes = principal_axes(samples.vectors, components)
     same, different = covariances(samples.vectors @ axes, samples.people, samples.cameras)
     ridge = shrinkage * np.mean(np.diag(same)) * np.eye(len(same))
+    different += novelty * np.mean(np.diag(different)) * np.eye(len(same))
     matrix = np.linalg.inv(same + ridge) - np.linalg.inv(different + ridge)
     root = np.linalg.cholesky(same + ridge)
     values, vectors = np.linalg.eigh(root.T @ matrix @ root)

@@ -34,7 +34,7 @@ def make_gallery(database, name="g"):
 
 def add(connection, gallery, name, value, identity=None):
     (key,) = tracklets.add(connection, gallery, [NewTracklet(name, Labels(identity), 1)], b"digest")
-    vectors.put_embeddings(connection, gallery.generation, {key: np.float32([[value]])})
+    vectors.put_embeddings(connection, gallery.build, {key: np.float32([[value]])})
     return key
 
 
@@ -126,8 +126,10 @@ def test_an_index_that_catches_up_now_and_then_equals_one_that_is_loaded_afresh(
         for live in (lagging.current(gallery), indexes.Indexes(database).current(gallery)):
             origin = np.zeros((1, 1), np.float32)
             assert live.gallery.tracklets == len(truth)
-            assert live.index.search(origin, Query(100))[0].tolist() == list(truth)
-            assert live.index.search(origin, Query(100, group_by="identity"))[0].tolist() == firsts
+            assert live.index.search(origin, Query(100)).keys.tolist() == list(truth)
+            assert (
+                live.index.search(origin, Query(100, group_by="identity")).keys.tolist() == firsts
+            )
 
 
 def test_the_memory_of_erased_tracklets_is_given_back(database, monkeypatch):

@@ -28,6 +28,8 @@ class Body:
     content: bytearray = field(default_factory=bytearray)
     fields: list[tuple[str, bytes]] = field(default_factory=list)
     files: list[Upload] = field(default_factory=list)
+    other_files: list[Upload] = field(default_factory=list)
+    """A second probe's."""
 
     def json(self, model: type[Model]) -> Model:
         if self.is_form:
@@ -38,13 +40,19 @@ class Body:
             raise invalid(error.errors()) from None
 
     def form(self, model: type[Model], most_files: int = limits.FRAMES) -> Model:
-        """Validate the fields. A blank one is absent, since that is what a browser sends for it."""
+        """Return the fields of a form that must have one set of files."""
+        if self.other_files:
+            raise InvalidInputError("invalid_field", "other_files: there is no such field")
         if not self.files:
             detail = "files: send at least one file in a multipart/form-data part of this name"
             raise InvalidInputError("no_files", detail)
         if len(self.files) > most_files:
             detail = f"files: {len(self.files):,} is over this call's limit of {most_files:,}"
             raise TooLargeError("too_many_files", detail)
+        return self.fields_as(model)
+
+    def fields_as(self, model: type[Model]) -> Model:
+        """A blank field is absent, since that is what a browser sends for one."""
         values: dict[str, Any] = {}
         for name, content in self.fields:
             known = model.model_fields.get(name)
@@ -58,9 +66,7 @@ class Body:
             if known and get_origin(known.annotation) is list:
                 values.setdefault(name, []).append(value)
             elif values.setdefault(name, value) != value:
-                raise InvalidInputError(
-                    "invalid_field", f"{name}: given twice, with different values"
-                )
+                raise InvalidInputError("invalid_field", f"{name}: given twice, differently")
         return validated(model, values)
 
 
@@ -88,13 +94,13 @@ class _Form:
 
     def _end_part(self, content: bytes) -> None:
         body = self._body
-        if self._name == "files":
-            body.files.append(Upload(self._file_name or f"file {len(body.files)}", content))
-            check_file_name(body.files[-1].name)
-            if len(body.files) > limits.FRAMES:
-                detail = (
-                    f"files: over the limit of {limits.FRAMES:,} frames, at {body.files[-1].name}"
-                )
+        files = {"files": body.files, "other_files": body.other_files}.get(self._name)
+        if files is not None:
+            if content or self._file_name:  # a file field that was left blank has neither
+                files.append(Upload(name := self._file_name or f"file {len(files)}", content))
+                check_file_name(name)
+            if len(files) > limits.FRAMES:
+                detail = f"{self._name}: over the limit of {limits.FRAMES:,} frames"
                 raise TooLargeError("too_many_frames", detail)
         elif self._file_name and self._name != "metadata":
             detail = f"{self._name}: {self._file_name} must be sent in a part named 'files'"

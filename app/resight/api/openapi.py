@@ -10,6 +10,7 @@ def takes(
     form: type[BaseModel] | None = None,
     files: str = "",
     *,
+    parts: tuple[str, ...] = ("files",),
     required: bool = True,
 ) -> dict[str, Any]:
     """Return a route's `openapi_extra`. `files` says what a form's files are."""
@@ -24,9 +25,9 @@ def takes(
         content["multipart/form-data"] = {
             "schema": {
                 "type": "object",
-                "required": ["files"],
+                "required": list(parts) if len(parts) == 1 else [],
                 "additionalProperties": False,
-                "properties": {"files": upload}
+                "properties": dict.fromkeys(parts, upload)
                 | {name: _form_field(one) for name, one in fields.items()},
             },
             "encoding": {name: {"explode": True} for name, one in fields.items() if "items" in one},

@@ -137,25 +137,41 @@ class PictureSearch(SearchOptions, Extension):
     """The probe is `files`, as for enrolling a tracklet."""
 
 
+_Vector = Annotated[list[Annotated[float, Field(strict=True)]], Field(fail_fast=True)]
+_Set = Annotated[list[_Vector], Field(max_length=limits.SET_VECTORS, fail_fast=True)]
+
+
 class JsonSearch(SearchOptions):
     """The probe is a stored tracklet or, in an external gallery, a set of vectors."""
 
     model_config = _examples({"tracklet_id": "t-17", "k": 5}, {"vectors": [[0.1, 0.9, 0]]})
 
     tracklet_id: TrackletId | None = None
-    vectors: (
-        Annotated[
-            list[Annotated[list[Annotated[float, Field(strict=True)]], Field(fail_fast=True)]],
-            Field(max_length=limits.SET_VECTORS, fail_fast=True),
-        ]
-        | None
-    ) = None
+    vectors: _Set | None = None
 
-    @model_validator(mode="after")
-    def _one_probe(self) -> Self:
-        if (self.tracklet_id is None) == (self.vectors is None):
-            raise ValueError("give the probe as one of tracklet_id, vectors, or multipart files")
-        return self
+
+class Pair(Request):
+    tracklet_id: TrackletId | None = None
+    other_tracklet_id: TrackletId | None = None
+    distance: Distance = "d_avg"
+
+
+class PicturePair(Pair, Extension):
+    """Each probe is files or a stored tracklet. The second one's fields begin with `other_`."""
+
+    other_fps: Fps | None = None
+    camera: Label | None = None
+    """The camera that `files` are from."""
+    other_camera: Label | None = None
+
+
+class JsonPair(Pair):
+    """Each probe is a stored tracklet or, in an external gallery, a set of vectors."""
+
+    model_config = _examples({"tracklet_id": "t-17", "other_tracklet_id": "t-18"})
+
+    vectors: _Set | None = None
+    other_vectors: _Set | None = None
 
 
 class Renaming(Request):

@@ -1,11 +1,12 @@
 """What the service answers."""
 
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from resight.domain.records import Descriptor, JobState
+from resight.domain.search import Decision
 
 Item = TypeVar("Item")
 
@@ -23,7 +24,7 @@ class Page(Answer, Generic[Item]):
 class Gallery(Answer):
     name: str = Field(examples=["lobby"])
     descriptor: Descriptor
-    dimensions: int = Field(examples=[128])
+    dimensions: int = Field(examples=[256])
     """Of its embeddings."""
     tracklets: int
     generation: int = Field(examples=[1])
@@ -80,21 +81,31 @@ class Identity(Answer):
     tracklets: int = Field(examples=[3])
 
 
-class Match(Labelled):
-    tracklet_id: str = Field(examples=["t-17"])
+class Scored(Answer):
     distance: float = Field(examples=[0.41])
     """The true set distance."""
-    probability: float | None = None
-    """Null where the gallery has no calibration."""
+    probability: float | None = Field(examples=[0.97])
+    """That this is the probe's person. Null in an external gallery."""
 
 
-class Matches(Answer):
-    decision: Literal["match", "unknown"] | None = None
-    """Null where the gallery has no calibration."""
+class Match(Scored, Labelled):
+    tracklet_id: str = Field(examples=["t-17"])
+
+
+class Decided(Answer):
+    decision: Decision | None
+    """Whether the best match passes the gallery's `false_match_rate`. Null if it is external."""
     generation: int = Field(examples=[1])
     """Changes whenever distances may have changed."""
+
+
+class Matches(Decided):
     matches: list[Match]
-    """Best first."""
+    """Best first, and filled whatever the decision."""
+
+
+class Comparison(Decided, Scored):
+    """As a search of one candidate would answer."""
 
 
 class Job(Answer):

@@ -45,7 +45,7 @@ def demo(
                 for n in bars.track(range(people), description="Enrolling")
             ]
             answers = [
-                client.search(gallery, _walk(n, 1, save), camera="hall", k=5)["matches"]
+                client.search(gallery, _walk(n, 1, save), camera="hall", k=5)
                 for n in bars.track(range(people), description="Searching")
             ]
         finally:
@@ -55,7 +55,7 @@ def demo(
     out.print(f"figure-0 is kept as frames {selection['cycles']}. {selection['reason']}")
     out.print("\nSearching for figure-0 as the camera 'hall' saw it:")
     print_matches(answers[0])
-    right = sum(matches[0]["identity"] == f"figure-{n}" for n, matches in enumerate(answers))
+    right = sum(one["matches"][0]["identity"] == f"figure-{n}" for n, one in enumerate(answers))
     out.print(f"\n{right} of {people} figures were ranked first.")
 
 

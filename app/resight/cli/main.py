@@ -2,6 +2,7 @@
 
 import typer
 
+from resight.cli.adapt import adapt
 from resight.cli.demo import demo
 from resight.cli.enroll import enroll
 from resight.cli.evaluate import evaluate
@@ -16,5 +17,5 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they would print local variables, keys among them
 )
-for command in (serve, demo, enroll, search, inspect, evaluate, train):
+for command in (serve, demo, enroll, search, adapt, inspect, evaluate, train):
     app.command()(command)

@@ -47,16 +47,28 @@ def print_json(answer: Any) -> None:
     typer.echo(json.dumps(answer, indent=2))
 
 
-def print_matches(matches: list[dict[str, Any]]) -> None:
+def print_matches(answer: dict[str, Any]) -> None:
+    matches = answer["matches"]
     if not matches:
         out.print("No tracklets to rank: the gallery is empty, or the filters keep none.")
         return
     table = Table(box=None, pad_edge=False)
-    for heading in ("Rank", "Distance", "Tracklet", "Identity", "Camera", "Observed"):
+    for heading in (
+        "Rank",
+        "Distance",
+        "Probability",
+        "Tracklet",
+        "Identity",
+        "Camera",
+        "Observed",
+    ):
         table.add_column(heading, overflow="fold")
     for rank, match in enumerate(matches, 1):
         labels = (
             match[name] or "-" for name in ("tracklet_id", "identity", "camera", "observed_at")
         )
-        table.add_row(str(rank), f"{match['distance']:.3f}", *labels)
+        probability = "-" if match["probability"] is None else f"{match['probability']:.2f}"
+        table.add_row(str(rank), f"{match['distance']:.3f}", probability, *labels)
     out.print(table)
+    if answer["decision"]:
+        out.print(f"Decision: {answer['decision']}")

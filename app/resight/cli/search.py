@@ -66,4 +66,4 @@ def search(
     if as_json:
         print_json(answer)
     else:
-        print_matches(answer["matches"])
+        print_matches(answer)

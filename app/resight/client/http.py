@@ -1,5 +1,6 @@
 """Calls to a Resight server."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
@@ -67,6 +68,16 @@ class Client:
         if uploads:
             return self._upload(f"{_path(gallery)}/search", uploads, options)
         return self._call("POST", f"{_path(gallery)}/search", json=_given(options))
+
+    def adapt(self, gallery: str, metric: str | None = None) -> Any:
+        """Wait for the job, and return its result."""
+        job = self._call("POST", f"{_path(gallery)}/adapt", json=_given({"metric": metric}))
+        while job["state"] in ("queued", "running"):
+            time.sleep(0.1)
+            job = self._call("GET", f"/v1/jobs/{job['id']}")
+        if job["error"]:
+            raise ResightError(**job["error"])
+        return job["result"]
 
     def _upload(self, path: str, uploads: Sequence[Upload], fields: dict[str, Any]) -> Any:
         # Only the content counts, so a name that is not valid text need not stop the upload.

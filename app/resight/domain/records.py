@@ -21,8 +21,11 @@ class Gallery:
     extractor: str | None
     """The hash of the network that makes its descriptors. External vectors have none."""
     projection: str | None
+    build: int
+    """Counts its projections. Embeddings of different builds are never compared."""
     generation: int
-    """Changes with the projection. Embeddings of different generations are never compared."""
+    """Changes whenever distances may have: with the build, or with a camera's offset."""
+    calibration: dict[str, float] | None
     revision: int
     """Rises with every write, so that an index can tell what it has not seen."""
     adapted_revision: int

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 Distance = Literal["d_avg", "d_min"]
+Decision = Literal["match", "unknown"]
 Grouping = Literal["tracklet", "identity"]
 
 

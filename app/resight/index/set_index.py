@@ -9,7 +9,7 @@ from resight.domain.changes import NO_TIME, microseconds
 from resight.domain.search import Query
 from resight.index.shortlist import Shortlister
 from resight.index.table import NO_LABEL, Rows, SetTable
-from resight.matching.sets import set_distances
+from resight.matching.sets import Sets, set_distances
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,19 @@ class Tuning:
 
 
 DEFAULT_TUNING = Tuning()
+
+
+@dataclass(frozen=True)
+class Hits:
+    """The best tracklets, nearest first, with their true distances."""
+
+    keys: Ints
+    distances: Floats
+    sets: Sets
+    identities: Ints
+    """Equal for equal labels, and negative for none."""
+    candidates: int
+    """How many tracklets the filters kept."""
 
 
 class SetIndex:
@@ -52,14 +65,11 @@ class SetIndex:
         slot = self.table.slot_of(key)
         return None if slot is None else self.table.rows.sets[slot]
 
-    def search(
-        self, probe: Floats, query: Query, leave_out: int | None = None
-    ) -> tuple[Ints, Floats]:
-        """Return the best tracklets' keys and their true distances, nearest first."""
+    def search(self, probe: Floats, query: Query, leave_out: int | None = None) -> Hits:
         shortlister = self._shortlister  # before the rows, so that they cover all it does
         rows = self.table.rows
         allowed = self._allowed(rows, query, leave_out)
-        candidates = np.count_nonzero(allowed)
+        candidates = int(np.count_nonzero(allowed))
         size = max(self._tuning.shortlist, self._tuning.per_match * query.k)
         # d_min hangs on one pair of vectors, which the means foretell less well.
         size *= 4 if query.distance == "d_min" else 1
@@ -71,10 +81,12 @@ class SetIndex:
             near = shortlister.nearest(_points(probe, query), size, mask)
             slots, distances, depth = _best(rows, np.concatenate([near, tail]), probe, query)
             if len(slots) == query.k and depth * self._tuning.per_match <= size:
-                return rows.keys[slots], distances
+                break
             size *= 4  # a few identities filled the shortlist
-        slots, distances, _ = _best(rows, np.flatnonzero(allowed), probe, query)
-        return rows.keys[slots], distances
+        else:
+            slots, distances, _ = _best(rows, np.flatnonzero(allowed), probe, query)
+        identities = rows.identities[slots].astype(np.int64)
+        return Hits(rows.keys[slots], distances, rows.sets.subset(slots), identities, candidates)
 
     def _allowed(self, rows: Rows, query: Query, leave_out: int | None) -> Flags:
         allowed = rows.alive()

@@ -12,8 +12,9 @@ from resight.matching.metrics.interface import Labelled
 from resight.matching.metrics.kissme import Kissme, after_pca
 from resight.matching.metrics.lfda import Lfda
 from resight.matching.metrics.xqda import Xqda
+from resight.matching.offsets import FEWEST_PEOPLE
 from resight.matching.pca import pca
-from resight.matching.projection import Projection
+from resight.matching.projection import Projection, unit_length
 from resight.matching.ranking import Ranking, rank
 from resight.matching.sets import Sets, distance_matrix
 
@@ -26,7 +27,7 @@ SITE_SHARES = (0.25, 0.5, 0.75, 1.0)
 """How much of the distance is the site's metric. The rest is the shipped one, which knows about
 more kinds of people than a small site can show."""
 CANDIDATES: dict[GalleryMetric, Sequence[LinearMetric]] = {
-    "kissme": [Kissme(None, SITE_DIMENSIONS, shrinkage) for shrinkage in (1.0, 4.0)],
+    "kissme": [Kissme(None, SITE_DIMENSIONS, shrinkage) for shrinkage in (0.3, 1.0, 4.0)],
     "kissme-paper": [Kissme(components=100)],
     "xqda": [Xqda(dimensions=SITE_DIMENSIONS)],
     "lfda": [Lfda(dimensions=SITE_DIMENSIONS)],
@@ -75,20 +76,20 @@ def check(
     """
     samples = site.samples
     general = replace(shipped, normalised=False).transform(samples.vectors)
+    as_it_is = rival.transform(samples.vectors)
     before: list[Ranking] = []
     after: dict[tuple[LinearMetric, float], list[Ranking]] = {}
-    for fold, held in enumerate(
-        np.array_split(np.random.default_rng(0).permutation(judges), FOLDS)
-    ):
+    shuffled = np.random.default_rng(0).permutation(judges)
+    for fold, held in enumerate(np.array_split(shuffled, FOLDS)):
         report(fold / FOLDS)
         out = np.isin(samples.people, held)
         basis = pca(samples.vectors[~out], COMPONENTS)
         reduced = replace(samples, vectors=basis.transform(samples.vectors))
-        before.append(_score(site, out, rival.transform(samples.vectors[out])))
+        before.append(_score(site, out, as_it_is))
         for candidate in CANDIDATES[metric]:
             both = np.hstack([general, candidate.fit(reduced[~out]).transform(reduced.vectors)])
             for share in SITE_SHARES:
-                mixed = _mixer(both[~out], general.shape[1], share).transform(both[out])
+                mixed = _mixer(both[~out], general.shape[1], share).transform(both)
                 after.setdefault((candidate, share), []).append(_score(site, out, mixed))
     joined = {choice: _joined(folds) for choice, folds in after.items()}
     best = max(joined, key=lambda choice: joined[choice].mean_average_precision)
@@ -128,10 +129,20 @@ def _score(site: Site, out: Flags, embeddings: Floats) -> Ranking:
     """Each held-out tracklet probes the others. `probes` become rows of the site's samples."""
     _, firsts, counts = np.unique(site.tracklets[out], return_index=True, return_counts=True)
     rows = np.flatnonzero(out)[firsts]
-    sets = Sets.packed(embeddings, counts)
+    sets = Sets.packed(_camera_corrected(site.samples, embeddings)[out], counts)
     labels = (site.samples.people[rows], views(site)[rows])
     ranking = rank(distance_matrix(sets, sets), *labels, *labels)
     return replace(ranking, probes=rows[ranking.probes])
+
+
+def _camera_corrected(samples: Labelled, embeddings: Floats) -> Floats:
+    """A gallery takes its cameras' means away by itself, so a refit earns nothing for doing so."""
+    offsets = np.tile(embeddings.mean(0), (len(embeddings), 1))
+    for camera in np.unique(samples.cameras):
+        own = samples.cameras == camera
+        if len(np.unique(samples.people[own])) >= FEWEST_PEOPLE:
+            offsets[own] = embeddings[own].mean(0)
+    return unit_length(embeddings - offsets)
 
 
 def _joined(folds: list[Ranking]) -> Ranking:

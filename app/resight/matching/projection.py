@@ -35,12 +35,20 @@ class Projection:
         offset = self.offset @ second.matrix + second.offset
         return Projection(self.matrix @ second.matrix, offset, second.normalised)
 
-    def to_bytes(self) -> bytes:
-        parts = {"matrix": self.matrix, "offset": self.offset, "normalised": [self.normalised]}
+    def to_bytes(self, precision: type[np.floating] = np.float32) -> bytes:
+        parts = {
+            "matrix": self.matrix.astype(precision),
+            "offset": self.offset,
+            "normalised": [self.normalised],
+        }
         # safetensors writes an array's memory as it lies, whatever its strides.
         return save({name: np.ascontiguousarray(part) for name, part in parts.items()})
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Projection":
         parts = load(content)
-        return cls(parts["matrix"], parts["offset"], bool(parts["normalised"][0]))
+        return cls(
+            parts["matrix"].astype(np.float32, copy=False),
+            parts["offset"],
+            bool(parts["normalised"][0]),
+        )

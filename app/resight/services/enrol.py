@@ -12,6 +12,7 @@ import numpy as np
 from resight.domain.records import Gallery, Labels, Tracklet
 from resight.domain.uploads import Upload
 from resight.matching.sets import Sets
+from resight.services import statistics
 from resight.services.galleries import network_descriptor, revising
 from resight.services.generations import embedded
 from resight.services.service import Service
@@ -58,6 +59,7 @@ def enrol_pictures(
         if keys is None:
             keys = tracklets.add(connection, gallery, new, digest)
             _put(service, connection, gallery, dict(zip(keys, descriptions, strict=True)))
+            statistics.refresh(connection, gallery, [labels.camera])
         return tracklets.by_keys(connection, keys)
 
 
@@ -71,7 +73,7 @@ def enrol_vectors(
         if tracklets.earlier_attempt(connection, gallery, ids, digest) is None:
             keys = tracklets.add(connection, gallery, new, digest)
             embeddings = {key: sets[index] for index, key in enumerate(keys)}
-            vectors.put_embeddings(connection, gallery.generation, embeddings)
+            vectors.put_embeddings(connection, gallery.build, embeddings)
 
 
 def extend(
@@ -109,11 +111,11 @@ def _put(
     described: dict[int, Description],
     first_frame: int = 0,
 ) -> None:
-    """Project inside the transaction, where the generation cannot change."""
+    """Project inside the transaction, where the projection cannot change."""
     descriptors = {key: one.descriptors for key, one in described.items()}
     vectors.put_descriptors(connection, descriptors)
     projection = service.indexes.projection(connection, gallery)
-    vectors.put_embeddings(connection, gallery.generation, embedded(projection, descriptors))
+    vectors.put_embeddings(connection, gallery.build, embedded(projection, descriptors))
     for key, one in described.items():
         numbers = (first_frame + frame for frame in one.selection.frames)
         vectors.put_frames(connection, key, dict(zip(numbers, one.kept, strict=False)))

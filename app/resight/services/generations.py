@@ -9,9 +9,10 @@ from resight.domain.arrays import Floats
 from resight.domain.progress import Report
 from resight.domain.records import Gallery
 from resight.matching.projection import Projection
+from resight.services import statistics
 from resight.services.galleries import revising
 from resight.services.service import Service
-from resight.store import galleries, tracklets, vectors
+from resight.store import galleries, offsets, tracklets, vectors
 from resight.store.database import Connection
 
 TRACKLETS_AT_ONCE = 128
@@ -33,12 +34,12 @@ def embedded(
 def switch(
     service: Service, gallery: Gallery, projection: Projection, report: Report, **facts: int
 ) -> Gallery:
-    """Build the next generation beside the live one, then make it live in one transaction."""
-    generation = gallery.generation + 1
+    """Embed everything beside the live build, then make the new one live in one transaction."""
+    build = gallery.build + 1
 
     def embed(connection: Connection, keys: Sequence[int]) -> None:
         descriptors = vectors.get_descriptors(connection, keys)  # an erased tracklet has none
-        vectors.put_embeddings(connection, generation, embedded(projection, descriptors))
+        vectors.put_embeddings(connection, build, embedded(projection, descriptors))
 
     with service.database.reading() as connection:
         began = galleries.refreshed(connection, gallery)
@@ -54,11 +55,14 @@ def switch(
         gallery = galleries.change(
             connection,
             gallery,
-            generation=generation,
+            build=build,
+            generation=gallery.generation + 1,
+            calibration=None,
             projection=galleries.put_projection(connection, projection.to_bytes()),
             dimensions=len(projection.offset),
             **facts,
         )
-        vectors.drop_other_generations(connection, gallery)
+        vectors.drop_other_builds(connection, gallery)
         galleries.drop_unused_projections(connection)
-    return gallery
+        offsets.clear(connection, gallery)  # they were points in the old space
+        return statistics.refresh(connection, gallery, tracklets.cameras(connection, gallery))

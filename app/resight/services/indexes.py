@@ -13,8 +13,9 @@ from resight.domain.errors import NotFoundError
 from resight.domain.records import Gallery
 from resight.domain.search import Query
 from resight.index.set_index import SetIndex
+from resight.matching.offsets import Offsets
 from resight.matching.projection import Projection
-from resight.store import galleries, vectors
+from resight.store import galleries, offsets, vectors
 from resight.store.database import Connection, Database
 
 log = logging.getLogger(__name__)
@@ -25,11 +26,12 @@ DEAD_SLOTS = 1_000
 
 @dataclass(frozen=True)
 class Live:
-    """An index, the state of the gallery that it has reached, and that generation's projection."""
+    """An index, the state of the gallery that it has reached, and how probes reach its space."""
 
     gallery: Gallery
     index: SetIndex
     projection: Projection | None
+    offsets: Offsets
 
 
 class Indexes:
@@ -46,7 +48,7 @@ class Indexes:
                 self._live[gallery.id] = self._loaded(connection, gallery)
         # Compile the distance loops now, rather than in the first search.
         empty = SetIndex(1)
-        empty.search(np.zeros((1, 1), np.float32), Query())
+        empty.search(np.zeros((1, 1), np.float32), Query()).sets.means()
 
     def close(self) -> None:
         self._tidier.shutdown(cancel_futures=True)
@@ -59,7 +61,7 @@ class Indexes:
         with self._locks[gallery.id], self._database.reading() as connection:
             gallery = galleries.refreshed(connection, gallery)
             live = self._live.get(gallery.id)
-            if live and live.gallery.generation == gallery.generation:
+            if live and live.gallery.build == gallery.build:
                 live = _caught_up(connection, live, gallery)
             else:
                 live = self._loaded(connection, gallery)
@@ -83,12 +85,14 @@ class Indexes:
         return projection
 
     def _loaded(self, connection: Connection, gallery: Gallery) -> Live:
-        index = SetIndex(gallery.dimensions)
-        for entries in vectors.entries_changed(connection, gallery, since=0):
-            index.table.put(entries)
-        if index.behind:
-            index.extend_shortlister()
-        return Live(gallery, index, self.projection(connection, gallery))
+        projection = self.projection(connection, gallery)
+        live = Live(
+            gallery, SetIndex(gallery.dimensions), projection, offsets.every(connection, gallery)
+        )
+        _read_changes(connection, live, since=0)
+        if live.index.behind:
+            live.index.extend_shortlister()
+        return live
 
     def _tidy(self, gallery_id: int) -> None:
         """Slow upkeep, done beside the live index so that no request waits for it."""
@@ -109,12 +113,18 @@ class Indexes:
 
 
 def _caught_up(connection: Connection, live: Live, gallery: Gallery) -> Live:
-    since = live.gallery.revision
-    if since < gallery.revision:
-        for entries in vectors.entries_changed(connection, gallery, since):
-            live.index.table.put(entries)
-        live.index.table.remove(vectors.keys_erased(connection, gallery, since))
-    return replace(live, gallery=gallery)
+    reached, live = live.gallery, replace(live, gallery=gallery)
+    if reached.generation != gallery.generation:
+        live = replace(live, offsets=offsets.every(connection, gallery))
+    if reached.revision < gallery.revision:
+        _read_changes(connection, live, reached.revision)
+        live.index.table.remove(vectors.keys_erased(connection, gallery, reached.revision))
+    return live
+
+
+def _read_changes(connection: Connection, live: Live, since: int) -> None:
+    for entries in vectors.entries_changed(connection, live.gallery, since):
+        live.index.table.put(live.offsets.corrected(entries))
 
 
 def _mostly_dead(live: Live) -> bool:

@@ -1,77 +1,93 @@
-"""Ranking a gallery's tracklets against a probe."""
+"""Ranking a gallery's tracklets against a probe, and comparing two probes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from resight.domain.arrays import Floats
 from resight.domain.records import Gallery, Tracklet
-from resight.domain.search import Query
-from resight.domain.uploads import Upload
-from resight.media.vectors import checked_vectors
-from resight.services.galleries import network_descriptor, require_external
-from resight.services.generations import embedded
+from resight.domain.search import Decision, Distance, Query
+from resight.matching.calibration import NEIGHBOURS, Calibration, Verdict
+from resight.matching.sets import Sets, set_distances
 from resight.services.indexes import Live
+from resight.services.probes import Probe
 from resight.services.service import Service
 from resight.store import galleries, tracklets
-from resight.worker.messages import Task
+
+
+@dataclass(frozen=True)
+class Match:
+    tracklet: Tracklet
+    distance: float
+    probability: float | None
 
 
 @dataclass(frozen=True)
 class Found:
     generation: int
-    matches: list[tuple[Tracklet, float]]
-    """With their distances, nearest first."""
+    decision: Decision | None
+    matches: list[Match]
 
 
-def with_pictures(
-    service: Service, gallery: Gallery, uploads: list[Upload], fps: float | None, query: Query
-) -> Found:
-    task = Task("probe", uploads, network_descriptor(service, gallery), fps)
-    (probe,) = service.worker.describe(task)
-    return _search(
-        service, gallery, query, lambda live: embedded(live.projection, {0: probe.descriptors})[0]
+@dataclass(frozen=True)
+class Comparison:
+    generation: int
+    distance: float
+    probability: float | None = None
+    decision: Decision | None = None
+
+
+def search(service: Service, gallery: Gallery, probe: Probe, query: Query) -> Found:
+    calibrated = gallery.descriptor != "external"
+    deep = replace(query, k=max(query.k, NEIGHBOURS)) if calibrated else query
+    while True:
+        live, (vectors,) = _embedded(service, gallery, probe)
+        hits = live.index.search(vectors, deep, probe.key)
+        keys = hits.keys[: query.k].tolist()
+        with service.database.reading() as connection:
+            found = tracklets.by_keys(connection, keys)
+            if len(found) == len(keys):
+                break
+            gallery = galleries.refreshed(connection, gallery)  # a match was erased just now
+    decision: Decision | None = "unknown" if calibrated else None
+    probabilities = [None] * len(found)
+    if calibrated and found:
+        verdict = _calibration(live).judge(
+            vectors, hits.sets.means(), hits.identities, hits.candidates
+        )
+        decision, probabilities = _decision(gallery, verdict), verdict.probabilities.tolist()
+    matches = list(map(Match, found, hits.distances.tolist(), probabilities))
+    return Found(live.gallery.generation, decision, matches)
+
+
+def verify(
+    service: Service, gallery: Gallery, one: Probe, other: Probe, distance: Distance
+) -> Comparison:
+    """As a search of one candidate would answer."""
+    live, (vectors, others) = _embedded(service, gallery, one, other)
+    sets = Sets.of([others])
+    answer = Comparison(live.gallery.generation, float(set_distances(vectors, sets, distance)[0]))
+    if gallery.descriptor == "external":
+        return answer
+    verdict = _calibration(live).judge(vectors, sets.means(), np.array([-1]), candidates=1)
+    return replace(
+        answer, probability=float(verdict.probabilities[0]), decision=_decision(gallery, verdict)
     )
 
 
-def with_vectors(service: Service, gallery: Gallery, values: Any, query: Query) -> Found:
-    require_external(gallery)
-    probe = checked_vectors("the probe", values, gallery.dimensions)
-    return _search(service, gallery, query, lambda _: probe)
-
-
-def with_tracklet(service: Service, gallery: Gallery, tracklet_id: str, query: Query) -> Found:
-    def stored() -> int:
-        with service.database.reading() as connection:
-            return tracklets.get(connection, gallery, tracklet_id).key
-
-    def probe(live: Live) -> Floats | None:
-        found = live.index.vectors_of(key)
-        if found is None:
-            stored()  # 404 if it has been erased; otherwise it is newer than this index
-        return found
-
-    key = stored()
-    return _search(service, gallery, query, probe, leave_out=key)
-
-
-def _search(
-    service: Service,
-    gallery: Gallery,
-    query: Query,
-    probe_in: Callable[[Live], Floats | None],
-    leave_out: int | None = None,
-) -> Found:
-    """The probe is embedded for the very index that it is searched in, so generations never mix."""
+def _embedded(service: Service, gallery: Gallery, *probes: Probe) -> tuple[Live, list[Floats]]:
     while True:
         live = service.indexes.current(gallery)
-        probe = probe_in(live)
+        found = [vectors for probe in probes if (vectors := probe.vectors_in(live)) is not None]
+        if len(found) == len(probes):
+            return live, found
         with service.database.reading() as connection:
-            if probe is not None:
-                keys, distances = live.index.search(probe, query, leave_out)
-                found = tracklets.by_keys(connection, keys.tolist())
-                if len(found) == len(keys):
-                    return Found(
-                        live.gallery.generation, list(zip(found, distances.tolist(), strict=True))
-                    )
-            gallery = galleries.refreshed(connection, gallery)  # a match was erased just now
+            gallery = galleries.refreshed(connection, gallery)
+
+
+def _calibration(live: Live) -> Calibration:
+    return Calibration(**live.gallery.calibration or {})
+
+
+def _decision(gallery: Gallery, verdict: Verdict) -> Decision:
+    return "match" if verdict.false_match_chance <= gallery.false_match_rate else "unknown"

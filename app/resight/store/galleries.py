@@ -33,6 +33,7 @@ def create(
         dimensions=dimensions,
         extractor=extractor,
         projection=put_projection(connection, projection) if projection else None,
+        build=1,
         generation=1,
         revision=0,
         adapted_revision=0,

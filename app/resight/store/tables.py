@@ -71,7 +71,9 @@ galleries = Table(
     Column("dimensions", Integer, nullable=False),
     Column("extractor", Text),
     Column("projection", Text, ForeignKey("projections.hash")),
+    Column("build", Integer, nullable=False),
     Column("generation", Integer, nullable=False),
+    Column("calibration", Document),
     Column("revision", BigInteger, nullable=False),
     Column("adapted_revision", BigInteger, nullable=False),
     Column("adapted_people", Integer, nullable=False),
@@ -114,7 +116,7 @@ embeddings = Table(
     "embeddings",
     schema,
     _tracklet(),
-    Column("generation", Integer, primary_key=True),
+    Column("build", Integer, primary_key=True),
     Column("content", LargeBinary, nullable=False),
 )
 descriptors = Table(
@@ -126,6 +128,17 @@ frames = Table(
     _tracklet(),
     Column("number", Integer, primary_key=True),
     Column("jpeg", LargeBinary, nullable=False),
+)
+offsets = Table(
+    "offsets",
+    schema,
+    _gallery(primary_key=True),
+    Column("camera", Text, primary_key=True),
+    Column("first_key", BigInteger, primary_key=True),
+    Column("last_key", BigInteger, nullable=False),
+    Column("tracklets", Integer, nullable=False),
+    Column("mean", LargeBinary),
+    Column("people", Float),
 )
 erasures = Table(
     "erasures",

@@ -131,11 +131,29 @@ def page(
     camera: str | None = None,
 ) -> list[Tracklet]:
     """In order of enrolment, from the first key above `after`."""
-    query = _RECORD.where(keys_of(gallery, tracklets.c.key, after))
-    for column, value in ((tracklets.c.identity, identity), (tracklets.c.camera, camera)):
-        if value is not None:
-            query = query.where(_within(gallery), column == value)
+    query = _RECORD.where(seen_by(gallery, camera, after))
+    if identity is not None:
+        query = query.where(_labelled(gallery, identity))
     return _records(connection, query.order_by(tracklets.c.key).limit(limit))
+
+
+def count_after(
+    connection: Connection, gallery: Gallery, camera: str | None, after: int, most: int
+) -> int:
+    keys = select(tracklets.c.key).where(seen_by(gallery, camera, after)).limit(most)
+    return len(connection.scalars(keys).all())
+
+
+def touch(connection: Connection, gallery: Gallery, camera: str | None, first_key: int) -> None:
+    """Have indexes read these tracklets again."""
+    which = seen_by(gallery, camera, first_key - 1)
+    connection.execute(update(tracklets).where(which).values(revision=gallery.revision))
+
+
+def seen_by(gallery: Gallery, camera: str | None, after: int) -> ColumnElement[bool]:
+    """The tracklets above key `after`, of one camera or, for None, of all."""
+    keys = keys_of(gallery, tracklets.c.key, after)
+    return keys if camera is None else keys & _within(gallery) & (tracklets.c.camera == camera)
 
 
 def keys_of(gallery: Gallery, key: ColumnElement[int], after: int = 0) -> ColumnElement[bool]:
@@ -152,6 +170,11 @@ def change(connection: Connection, gallery: Gallery, key: int, **values: Any) ->
 
 def erase(connection: Connection, gallery: Gallery, key: int) -> None:
     _erase(connection, gallery, tracklets.c.key == key)
+
+
+def cameras(connection: Connection, gallery: Gallery) -> list[str]:
+    named = select(tracklets.c.camera).where(_within(gallery), tracklets.c.camera.is_not(None))
+    return list(connection.scalars(named.distinct()))
 
 
 def identities(connection: Connection, gallery: Gallery, after: str, limit: int) -> list[Identity]:

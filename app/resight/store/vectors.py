@@ -6,13 +6,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import BigInteger, Connection, Table, delete, insert, select, type_coerce
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    Row,
+    Select,
+    Table,
+    delete,
+    insert,
+    select,
+    type_coerce,
+)
 
 from resight.domain.arrays import Floats, Ints
 from resight.domain.changes import NO_TIME, Entries
 from resight.domain.records import Gallery
 from resight.store.tables import descriptors, embeddings, erasures, frames, tracklets
-from resight.store.tracklets import chunks, keys_of
+from resight.store.tracklets import chunks, keys_of, seen_by
 
 ENTRIES_AT_ONCE = 20_000
 
@@ -24,23 +34,19 @@ class LabelledKey(NamedTuple):
     first_revision: int
 
 
-def put_embeddings(connection: Connection, generation: int, sets: Mapping[int, Floats]) -> None:
+def put_embeddings(connection: Connection, build: int, sets: Mapping[int, Floats]) -> None:
     rows = [
-        {
-            "key": key,
-            "generation": generation,
-            "content": vectors.astype("<f4", copy=False).tobytes(),
-        }
+        {"key": key, "build": build, "content": vectors.astype("<f4").tobytes()}
         for key, vectors in sets.items()
     ]
     for some in chunks(list(sets)):
-        stale = embeddings.c.key.in_(some) & (embeddings.c.generation == generation)
+        stale = embeddings.c.key.in_(some) & (embeddings.c.build == build)
         connection.execute(delete(embeddings).where(stale))
     _insert(connection, embeddings, rows)
 
 
-def drop_other_generations(connection: Connection, gallery: Gallery) -> None:
-    others = keys_of(gallery, embeddings.c.key) & (embeddings.c.generation != gallery.generation)
+def drop_other_builds(connection: Connection, gallery: Gallery) -> None:
+    others = keys_of(gallery, embeddings.c.key) & (embeddings.c.build != gallery.build)
     connection.execute(delete(embeddings).where(others))
 
 
@@ -98,25 +104,44 @@ def labelled_keys(connection: Connection, gallery: Gallery) -> list[LabelledKey]
 
 
 def entries_changed(connection: Connection, gallery: Gallery, since: int) -> Iterator[Entries]:
-    """The tracklets written after revision `since`, with their live generation's embeddings."""
+    """The tracklets written after revision `since`."""
+    changed = (tracklets.c.gallery_id == gallery.id) & (tracklets.c.revision > since)
+    for rows in connection.execute(_embedded(gallery).where(changed)).partitions(ENTRIES_AT_ONCE):
+        yield _entries(rows, gallery)
+
+
+def entries_in_order(
+    connection: Connection,
+    gallery: Gallery,
+    camera: str | None,
+    after: int,
+    limit: int,
+    *,
+    newest: bool = False,
+) -> Entries:
+    """The first (or `newest`) tracklets above key `after`, of which there must be one."""
+    order = tracklets.c.key.desc() if newest else tracklets.c.key
+    query = _embedded(gallery).where(seen_by(gallery, camera, after)).order_by(order).limit(limit)
+    return _entries(connection.execute(query).all(), gallery)
+
+
+def _embedded(gallery: Gallery) -> Select[*tuple[Any, ...]]:
     row = tracklets.c
     times = type_coerce(row.observed_at, BigInteger)
-    query = (
-        select(row.key, row.identity, row.camera, times, row.vectors, embeddings.c.content)
-        .join(embeddings)
-        .where(row.gallery_id == gallery.id, row.revision > since)
-        .where(embeddings.c.generation == gallery.generation)
+    query = select(row.key, row.identity, row.camera, times, row.vectors, embeddings.c.content)
+    return query.join(embeddings).where(embeddings.c.build == gallery.build)
+
+
+def _entries(rows: Sequence[Row[*tuple[Any, ...]]], gallery: Gallery) -> Entries:
+    keys, identities, cameras, observed, counts, contents = zip(*rows, strict=True)
+    return Entries(
+        np.array(keys, np.int64),
+        list(identities),
+        list(cameras),
+        np.array([NO_TIME if time is None else time for time in observed], np.int64),
+        np.array(counts, np.int64),
+        np.frombuffer(bytearray().join(contents), "<f4").reshape(-1, gallery.dimensions),
     )
-    for rows in connection.execute(query).partitions(ENTRIES_AT_ONCE):
-        keys, identities, cameras, observed, counts, contents = zip(*rows, strict=True)
-        yield Entries(
-            np.array(keys, np.int64),
-            list(identities),
-            list(cameras),
-            np.array([NO_TIME if time is None else time for time in observed], np.int64),
-            np.array(counts, np.int64),
-            np.frombuffer(b"".join(contents), "<f4").reshape(-1, gallery.dimensions),
-        )
 
 
 def _insert(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:

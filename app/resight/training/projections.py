@@ -21,10 +21,10 @@ from resight.training.augment import augment
 from resight.training.batches import FRAMES_PER_PERSON, Samples
 
 FIT_FRAMES = 4_000
-COMPONENTS = 1_200
-DIMENSIONS = 128
-SHRINKAGES = (10.0, 3.0, 30.0, 100.0)
-"""The first is used where nobody is held out. Less fits the training cameras at others' expense."""
+DIMENSIONS = 256
+NOVELTY = 10.0
+SHRINKAGES = (1.0, 0.3, 3.0)
+"""The first is used where nobody is held out."""
 
 
 @dataclass(frozen=True)
@@ -71,11 +71,11 @@ def fit_projection(
     learn: Labelled, held_out: Labelled | None
 ) -> tuple[Projection, dict[str, float]]:
     """Return the projection, and its shrinkage and held-out scores where there are any."""
-    basis = pca(learn.vectors, COMPONENTS)
+    basis = pca(learn.vectors, DIMENSIONS)
     covariances = pair_covariances(replace(learn, vectors=basis.transform(learn.vectors)))
 
     def solved(shrinkage: float) -> Projection:
-        metric = Kissme(dimensions=DIMENSIONS, shrinkage=shrinkage).solve(*covariances)
+        metric = Kissme(None, DIMENSIONS, shrinkage, NOVELTY).solve(*covariances)
         return replace(basis.then(metric), normalised=True)
 
     if held_out is None:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from resight.bundles.bundle import MANIFEST, Bundle, write_bundle
 from resight.bundles.manifest import (
     Block,
@@ -69,7 +71,7 @@ def train(run: Run, report: Callable[[Progress], None], track: Tracker) -> Bundl
         projection, figures[name] = fit_projection(
             learned.labelled(weights), unseen.labelled(weights) if unseen else None
         )
-        files[projection_file(name)] = projection.to_bytes()
+        files[projection_file(name)] = projection.to_bytes(np.float16)
 
     manifest = Manifest(
         name=run.out.name,

@@ -1,4 +1,6 @@
-"""Searching."""
+"""Searching and verifying."""
+
+from typing import Any
 
 from fastapi import APIRouter
 
@@ -7,7 +9,11 @@ from resight.api.bodies import BodyDep
 from resight.api.dependencies import ServiceDep
 from resight.api.openapi import takes
 from resight.api.routes.enrol import ONE_PERSON
-from resight.services import galleries, search
+from resight.domain.errors import InvalidInputError
+from resight.domain.records import Gallery
+from resight.domain.uploads import Upload
+from resight.services import galleries, probes, search
+from resight.services.service import Service
 
 router = APIRouter(prefix="/galleries/{name}", tags=["searching"])
 
@@ -18,15 +24,54 @@ router = APIRouter(prefix="/galleries/{name}", tags=["searching"])
 def search_gallery(service: ServiceDep, name: str, body: BodyDep) -> responses.Matches:
     """Rank the gallery against a probe, which is not stored. Filters come before the cut."""
     gallery = galleries.get(service, name)
-    if body.is_form:
-        form = body.form(requests.PictureSearch)
-        found = search.with_pictures(service, gallery, body.files, form.fps, form.query())
-    elif (asked := body.json(requests.JsonSearch)).tracklet_id:
-        found = search.with_tracklet(service, gallery, asked.tracklet_id, asked.query())
-    else:
-        found = search.with_vectors(service, gallery, asked.vectors, asked.query())
+    asked = body.form(requests.PictureSearch) if body.is_form else body.json(requests.JsonSearch)
+    found = search.search(
+        service, gallery, _probe(service, gallery, dict(asked), body.files), asked.query()
+    )
     matches = [
-        responses.Match(tracklet_id=tracklet.id, distance=distance, **vars(tracklet))
-        for tracklet, distance in found.matches
+        responses.Match(
+            tracklet_id=one.tracklet.id,
+            distance=one.distance,
+            probability=one.probability,
+            **vars(one.tracklet),
+        )
+        for one in found.matches
     ]
-    return responses.Matches(generation=found.generation, matches=matches)
+    return responses.Matches(decision=found.decision, generation=found.generation, matches=matches)
+
+
+@router.post(
+    "/verify",
+    response_model=responses.Comparison,
+    openapi_extra=takes(
+        requests.JsonPair, requests.PicturePair, ONE_PERSON, parts=("files", "other_files")
+    ),
+)
+def verify_pair(service: ServiceDep, name: str, body: BodyDep) -> Any:
+    """Whether two probes, each stored or uploaded, show one person."""
+    gallery = galleries.get(service, name)
+    asked = body.fields_as(requests.PicturePair) if body.is_form else body.json(requests.JsonPair)
+    one = _probe(service, gallery, dict(asked), body.files)
+    other = _probe(service, gallery, dict(asked), body.other_files, prefix="other_")
+    return search.verify(service, gallery, one, other, asked.distance)
+
+
+def _probe(
+    service: Service,
+    gallery: Gallery,
+    fields: dict[str, Any],
+    files: list[Upload],
+    prefix: str = "",
+) -> probes.Probe:
+    names = ("tracklet_id", "vectors", "fps", "camera")
+    tracklet_id, vectors, fps, camera = (fields.get(prefix + name) for name in names)
+    if bool(files) + (tracklet_id is not None) + (vectors is not None) != 1:
+        detail = (
+            f"give the probe as just one of {prefix}files, {prefix}tracklet_id and {prefix}vectors"
+        )
+        raise InvalidInputError("invalid_field", detail)
+    if files:
+        return probes.from_pictures(service, gallery, files, fps, camera)
+    if tracklet_id:
+        return probes.from_tracklet(service, gallery, tracklet_id)
+    return probes.from_vectors(gallery, vectors)

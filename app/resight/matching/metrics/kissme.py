@@ -26,12 +26,16 @@ class Kissme:
     dimensions: int | None = 100
     shrinkage: float = 1.0
     """Mean same-person variances added to the diagonal of both covariances."""
+    novelty: float = 0.0
+    """Mean different-person variances added to that covariance alone. It shrinks M towards the
+    identity, for use on people who differ in ways that the training people did not."""
 
     def fit(self, samples: Labelled) -> Projection:
         return after_pca(samples, self.components, lambda x: self.solve(*pair_covariances(x)))
 
     def solve(self, same: Doubles, different: Doubles) -> Projection:
         ridge = shrinkage_ridge(same, different, self.shrinkage)
+        different = different + self.novelty * np.diag(different).mean() * np.eye(len(same))
         return likelihood_ratio(*strongest_directions(same, different, ridge, self.dimensions))
 
 

@@ -1,0 +1,125 @@
+"""From distances to "is this anyone we know?", with no labels needed.
+
+A stranger lies within distance d of one person with probability 1 - exp(-theta H(d)), where H is
+locally a power of d. The gallery's own pairs give H its level, and its power in the body and in the
+near tail. The runners-up of each search then correct the power, which differs between cameras, and
+give theta, which says how ordinary the probe looks.
+
+Distances here are between sets' means, so they do not depend on how many vectors a set has.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from resight.domain.arrays import Doubles, Floats, Ints
+from resight.matching.offsets import ALIKE, person_shares, same_person
+from resight.matching.projection import unit_length
+
+NEIGHBOURS = 64
+"""How deep a search must look to find its runners-up."""
+RUNNERS_UP = 10
+REPEAT = 0.75
+"""A neighbour this near to a better one is another sighting of that person, not a rival."""
+LOOK_ALIKES = 0.9
+"""They make the tail heavier than a power predicts. This factor holds on held-out people."""
+PRIOR_RIVALS = 4
+"""The gallery's power counts for this many rivals of the probe's own."""
+TAIL_PAIRS = 100
+ROC_EXPONENT = 0.15
+"""A true match is taken to beat a share u of strangers' distances with probability u^this."""
+
+_BODY = np.array([0.05, 0.3])
+_NEAR, _FAR = -np.log1p(-_BODY)
+_BODY_SHARE = float(np.sqrt(_BODY.prod()))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    false_match_chance: float
+    """How often a stranger's search would find a match as good as the best one."""
+    probabilities: Doubles
+    """That each neighbour is the probe's person, at even odds that the person is a candidate."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The defaults are for a gallery too small to measure. They are cautious, because a camera
+    that has not been normalised brings everyone closer together."""
+
+    near: float = 0.85
+    """One pair of different people in twenty is nearer than this."""
+    power: float = 10.0
+    tail_power: float = 10.0
+    tail_share: float = 0.01
+    """The share of pairs that lie nearer than where `tail_power` was measured."""
+    people: float = 0
+
+    @classmethod
+    def fit(cls, means: Floats, identities: Ints) -> "Calibration":
+        points, shares = unit_length(means), person_shares(means, identities)
+        pairs = np.triu(~same_person(means, identities, ALIKE))
+        if not pairs.any():
+            return cls()
+        distances, weights = _distances(points @ points.T)[pairs], np.outer(shares, shares)[pairs]
+        near, far = np.quantile(distances, _BODY, weights=weights, method="inverted_cdf")
+        power = float(np.log(_FAR / _NEAR) / max(np.log(far / near), 0.05))
+        # Unlabelled repeats gather in the tail and make it look heavy, so only a thin one counts.
+        nearest = np.sort(distances[distances <= near])[:TAIL_PAIRS]
+        tail = max(power, _hill(nearest, len(distances), power, TAIL_PAIRS / 4))
+        tail_share = min(len(nearest) / len(distances), _BODY[0]) / np.e
+        return cls(float(near), power, tail, float(tail_share), float(shares.sum()))
+
+    def judge(self, probe: Floats, means: Floats, identities: Ints, candidates: int) -> Verdict:
+        """`means` and `identities` are of the best few of `candidates` tracklets, best first."""
+        distances = _distances(unit_length(means) @ unit_length(probe.mean(0))) / self.near
+        listed = min(len(means), NEIGHBOURS)
+        same = same_person(means[:listed], identities[:listed], REPEAT)
+        distinct = np.flatnonzero(~np.tril(same, -1).any(1))
+        rivals = distinct[1:]
+        people = len(distinct) * candidates / listed
+        nearer_half = np.sort(distances[rivals])[: int(people / 2)]
+        expected = self._power_at((1 + len(nearer_half)) / people / np.e)
+        power = (
+            self._power_at(1 / people)
+            * _hill(nearer_half, people, expected, PRIOR_RIVALS)
+            / expected
+        )
+
+        hazards = _NEAR * distances ** (LOOK_ALIKES * power)
+        hazards[0] = max(hazards[0], _NEAR * distances[0] ** power)  # the factor only adds doubt
+        # The best of someone's many sightings is nearer than one would be, though far less so
+        # than the best of as many people.
+        hazards[:listed] *= 1 + np.log(same.sum(1)) / 2
+
+        # Theta's prior is exponential with mean 1, so its posterior is a gamma. Those who are not
+        # runners-up are known only to lie further off.
+        seen = np.sort(hazards[rivals])[:RUNNERS_UP]
+        beyond = seen[-1] if len(seen) == RUNNERS_UP else hazards[:listed].max()
+        events, exposure = 1 + len(seen), 1 + seen.sum() + (people - 1 - len(seen)) * beyond
+        chance = -np.expm1(-events * np.log1p(people * hazards[0] / exposure))
+
+        beaten = np.maximum(-np.expm1(-events * np.log1p(hazards / exposure)), 1e-30)
+        ratios = np.minimum.accumulate(ROC_EXPONENT * beaten ** (ROC_EXPONENT - 1))
+        everyone = ratios[distinct].sum() + ROC_EXPONENT * (people - len(distinct))
+        return Verdict(float(chance), ratios / (people + everyone))
+
+    def _power_at(self, share: float) -> float:
+        measured = np.log([self.tail_share, _BODY_SHARE])
+        return float(np.interp(np.log(share), measured, [self.tail_power, self.power]))
+
+
+def _hill(nearest: Doubles, population: float, prior: float, prior_weight: float) -> float:
+    """Hill's estimate of the power, from sorted distances that start at the second nearest.
+
+    Rank times the gap to the next log distance has a mean of 1 / power.
+    """
+    shares = np.arange(2, len(nearest) + 1) / (population + 1)
+    # Hazard outruns rank once a rank is a sizeable share of the population.
+    ranks = (population + 1) * (1 - shares) * -np.log1p(-shares)
+    gaps = ranks * np.diff(np.log(nearest))
+    return float((prior_weight + len(gaps)) / (prior_weight / prior + gaps.sum()))
+
+
+def _distances(cosines: Floats) -> Doubles:
+    return np.sqrt(np.maximum(2 - 2 * cosines.astype(np.float64), 1e-4))

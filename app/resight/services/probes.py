@@ -1,0 +1,58 @@
+"""The three kinds of probe, each as a way to get its vectors for a given state of the index."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from resight.domain.arrays import Floats
+from resight.domain.records import Gallery
+from resight.domain.uploads import Upload
+from resight.media.vectors import checked_vectors
+from resight.services.galleries import network_descriptor, require_external
+from resight.services.generations import embedded
+from resight.services.indexes import Live
+from resight.services.service import Service
+from resight.store import tracklets
+from resight.worker.messages import Task
+
+
+@dataclass(frozen=True)
+class Probe:
+    vectors_in: Callable[[Live], Floats | None]
+    """Embeds for that very index, so generations never mix. None asks for a newer one."""
+    key: int | None = None
+    """Of a stored probe."""
+
+
+def from_pictures(
+    service: Service, gallery: Gallery, uploads: list[Upload], fps: float | None, camera: str | None
+) -> Probe:
+    (found,) = service.worker.describe(
+        Task("probe", uploads, network_descriptor(service, gallery), fps)
+    )
+    return Probe(
+        lambda live: live.offsets.probe(
+            embedded(live.projection, {0: found.descriptors})[0], camera
+        )
+    )
+
+
+def from_vectors(gallery: Gallery, values: Any) -> Probe:
+    require_external(gallery)
+    vectors = checked_vectors("the probe", values, gallery.dimensions)
+    return Probe(lambda _: vectors)
+
+
+def from_tracklet(service: Service, gallery: Gallery, tracklet_id: str) -> Probe:
+    def stored() -> int:
+        with service.database.reading() as connection:
+            return tracklets.get(connection, gallery, tracklet_id).key
+
+    def vectors_in(live: Live) -> Floats | None:
+        found = live.index.vectors_of(key)
+        if found is None:
+            stored()  # 404 if it has been erased; otherwise it is newer than this index
+        return found
+
+    key = stored()
+    return Probe(vectors_in, key)
