@@ -72,9 +72,8 @@ def main() -> None:
             start = time.perf_counter()
             with ThreadPoolExecutor(8) as clients:
                 list(clients.map(enrol, probes * 2))
-            print(
-                f"{gallery}: 8 clients enrol {2 * PEOPLE / (time.perf_counter() - start):.1f} tracklets a second"
-            )
+            rate = 2 * PEOPLE / (time.perf_counter() - start)
+            print(f"{gallery}: 8 clients enrol {rate:.1f} tracklets a second")
         with tempfile.TemporaryDirectory() as folder:
             for upload in probes[0]:
                 Path(folder, upload.name).write_bytes(upload.content)

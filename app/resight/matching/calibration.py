@@ -90,12 +90,12 @@ class Calibration:
         hazards[0] = max(hazards[0], _NEAR * distances[0] ** power)  # the factor only adds doubt
         # The best of someone's many sightings is nearer than one would be, though far less so
         # than the best of as many people.
-        hazards[:listed] *= 1 + np.log(same.sum(1)) / 2
+        hazards[:listed] *= 1 + np.log(same.sum(1))
 
         # Theta's prior is exponential with mean 1, so its posterior is a gamma. Those who are not
         # runners-up are known only to lie further off.
         seen = np.sort(hazards[rivals])[:RUNNERS_UP]
-        beyond = seen[-1] if len(seen) == RUNNERS_UP else hazards[:listed].max()
+        beyond = seen[-1] if len(seen) == RUNNERS_UP else hazards[distinct].max()
         events, exposure = 1 + len(seen), 1 + seen.sum() + (people - 1 - len(seen)) * beyond
         chance = -np.expm1(-events * np.log1p(people * hazards[0] / exposure))
 
