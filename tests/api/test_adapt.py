@@ -62,10 +62,14 @@ def test_adapting_helps_people_it_never_saw_and_outlasts_those_it_did(http, desc
 
 def test_each_metric_can_be_asked_for_even_with_one_camera(http):
     gallery = site(http, range(PEOPLE), cameras=("a", "a"))
-    for metric in ("kissme-paper", "xqda", "lfda"):
+    best = gallery.adapt(metric="kissme-paper")
+    assert "as they were" in gallery.adapt(metric="kissme-paper")["reason"]
+    for metric in ("xqda", "lfda"):
         result = gallery.adapt(metric=metric)
         assert (result["metric"], result["held_out_people"]) == (metric, PEOPLE)
+        assert result["before"] == best["after"]
         assert np.isfinite(list(gallery.search(tracklet_id="0-0").values())).all()
+        best = result if result["applied"] else best
     assert gallery.get()["projection"] != Gallery(http).get()["projection"]
     assert gallery.call("POST", "/adapt", json={"metric": "mirror-kmfa"}).status_code == 422
 

@@ -24,7 +24,7 @@ def half(content):
 def boastful_npz():
     header = io.BytesIO()
     npy.write_array_header_1_0(
-        header, {"descr": "<f4", "fortran_order": False, "shape": (10**12, 2)}
+        header, {"descr": "<f4", "fortran_order": False, "shape": (2**40, 2**40)}
     )
     return zipped([("vectors.npy", header.getvalue())])
 
@@ -88,6 +88,8 @@ def test_one_bad_still_stores_none_of_the_good_ones(gallery):
         ({"ids": ["a", "../b"]}, "invalid_field", "ids[1]"),
         ({"ids": np.array(["a", None], object)}, "pickled_array", "ids"),
         ({"observed_at": np.array(["2027-01-02"] * 2, "M8[s]")}, "invalid_field", "no UTC offset"),
+        ({"ids": np.array([97, 0x110000], "<u4").view("<U1")}, "not_npz", "not Unicode"),
+        ({"ids": np.array([97, 0xD800], "<u4").view("<U1")}, "invalid_field", "ids[1]"),
         ({"labels": ["a", "b"]}, "invalid_field", "labels: there is no such field"),
     ],
 )
@@ -100,9 +102,7 @@ def test_a_bad_npz_is_named_with_the_cause(plane, change, code, named):
 
 def test_files_that_only_claim_to_be_an_npz(plane):
     refused(plane.upload("/vectors", [("in.npz", b"\x80\x04K\x01.")]), 422, "not_npz", "in.npz")
-    refused(
-        plane.upload("/vectors", [("in.npz", boastful_npz())]), 422, "damaged_archive", "in.npz"
-    )
+    refused(plane.upload("/vectors", [("in.npz", boastful_npz())]), 422, "not_npz", "in.npz")
 
 
 @pytest.mark.parametrize(
@@ -175,3 +175,21 @@ def test_an_oversized_body_is_refused_before_it_is_sent(server, gallery):
     answer = connection.getresponse()
     assert (answer.status, answer.getheader("content-type")) == (413, "application/problem+json")
     connection.close()
+
+
+def test_json_vectors_must_be_numbers(plane):
+    for row in ([True, 1.5], ["x" * 10_000, 1]):
+        refused(plane.add({"a": [[0, 0], row]}), 422, "invalid_field", "vectors[1][0]")
+
+
+def test_a_name_that_is_not_utf8_and_an_id_with_no_room_for_its_number(gallery):
+    request = gallery.http.build_request("POST", "/", files={"files": ("caf#.jpg", JPEG)})
+    content = request.read().replace(b"caf#", b"caf\xe9")
+    answer = gallery.call(
+        "POST",
+        "/tracklets",
+        content=content,
+        headers={"content-type": request.headers["content-type"]},
+    )
+    refused(answer, 422, "bad_form", "not UTF-8")
+    refused(gallery.upload("/images", crops(0), id="x" * 199), 422, "invalid_field", "id: ")

@@ -51,3 +51,24 @@ def test_verify_takes_probes_that_are_stored_or_uploaded(gallery):
 def test_an_external_gallery_gives_a_distance_and_no_verdict(plane):
     found = ok(plane.call("POST", "/verify", json={"vectors": [[0, 0]], "other_vectors": [[3, 4]]}))
     assert found == {"distance": 5, "probability": None, "decision": None, "generation": 1}
+
+
+def test_grouping_changes_neither_the_decision_nor_a_probability(gallery):
+    for person in range(3):
+        ok(gallery.upload("/images", crops(person, frames=65)[:40], identity=str(person)))
+    every = answer(gallery, crops(0, seed=1), k=1000)
+    grouped = answer(gallery, crops(0, seed=1), group_by="identity", k=3)
+    assert (grouped["decision"], len(grouped["matches"])) == (every["decision"], 3)
+    assert (
+        grouped["matches"][:2] == [one for one in every["matches"] if one in grouped["matches"]][:2]
+    )
+
+
+def test_the_generation_moves_with_the_distances(gallery):
+    ok(gallery.upload("/images", [crops(person)[0] for person in range(30)], id="p", camera="gate"))
+    first = gallery.get()["generation"]
+    ok(gallery.call("PATCH", "/tracklets/p-0", json={"identity": "ann", "camera": "gate"}))
+    assert gallery.get()["generation"] == first
+    ok(gallery.call("PATCH", "/tracklets/p-0", json={"camera": "hall"}))
+    ok(gallery.upload("/tracklets/p-0/frames", crops(0, seed=1)))
+    assert gallery.get()["generation"] == first + 2

@@ -68,6 +68,10 @@ def test_an_npz_goes_to_an_external_gallery(resight, plane, tmp_path):
     (tmp_path / "v.npz").write_bytes(npz(vectors=np.eye(2), counts=[1, 1], ids=["a", "b"]))
     resight("enroll", tmp_path / "v.npz", "-g", plane.name)
     assert plane.search(vectors=[[0, 1]], k=1) == {"b": 0}
+    assert "--dimensions" in resight("enroll", tmp_path / "v.npz", "-g", "new-npz", status=1)
+    assert "2 tracklets" in resight(
+        "enroll", tmp_path / "v.npz", "-g", "new-npz", "--dimensions", 2
+    )
 
 
 def test_failures_are_one_clear_line(resight, walks, gallery):

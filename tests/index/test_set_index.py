@@ -172,3 +172,26 @@ def test_a_search_never_sees_half_of_a_change():
         while not writer.done():
             assert index.search(sets[0].vectors, Query(k=3)).keys.tolist() == expected
         writer.result()
+
+
+@pytest.mark.parametrize("far", [1, 1500], ids=["one outlier", "two distant clusters"])
+def test_vectors_that_suit_the_codes_badly_are_still_found(far):
+    index = SetIndex(32, Tuning(100, 10, 300, 20))
+    sets = random_sets(np.random.default_rng(3), range(3000), 32)
+    for key in range(far):
+        sets[key].vectors += 500
+    put(index, sets)
+    index.extend_shortlister()
+    for key in (0, 700, 2999):
+        found = index.search(sets[key].vectors, Query(k=2)).keys
+        assert found.tolist() == list(full_scan(sets, sets[key].vectors, Query(k=2)))
+
+
+def test_an_earlier_state_can_be_searched_after_later_writes():
+    rng, index = np.random.default_rng(4), SetIndex(8, Tuning(100, 10, 300, 20))
+    put(index, sets := random_sets(rng, range(1000), 8))
+    rows = index.table.rows
+    put(index, random_sets(rng, range(2000), 8))
+    index.extend_shortlister()
+    found = index.search(sets[0].vectors, Query(), rows=rows).keys
+    assert found.tolist() == list(full_scan(sets, sets[0].vectors, Query()))

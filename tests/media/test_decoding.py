@@ -1,13 +1,15 @@
+import io
+
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 
 from resight.domain import limits
 from resight.domain.errors import InvalidInputError, TooLargeError
 from resight.domain.uploads import Upload
 from resight.media.figures import walk
 from resight.media.paths import read_uploads
-from resight.media.tracklets import decode_tracklet
+from resight.media.tracklets import decode_pictures, decode_tracklet
 from tests.files import clip, saved, zipped
 
 FRAMES = walk(0, frames=30)
@@ -40,7 +42,11 @@ def sideways():
         (saved(STILL.convert("RGBA")), STILL),
         (saved(STILL.quantize()), STILL),
         (sideways(), STILL),
+        (saved(STILL, "JPEG", quality=98, exif=b"Exif\0\0not a tag block"), STILL),
+        (saved(STILL, exif=b"not a tag block"), STILL),
         (saved(GREY), GREY),
+        (saved(np.asarray(GREY).astype(np.uint16) * 16), GREY),
+        (saved(np.asarray(GREY).astype(np.int32), "TIFF"), GREY),
         (saved(GREY.convert("LA")), GREY),
         (saved(np.asarray(GREY).astype(np.uint16) * 257), GREY),
         (saved(np.asarray(GREY).astype(np.float32) / 255, "TIFF"), GREY),
@@ -71,7 +77,7 @@ def test_a_folder_is_read_likewise(tmp_path):
     assert [upload.name for upload in read_uploads(tmp_path)] == ["F1.png", "f2.png", "f10.png"]
 
 
-@pytest.mark.parametrize("container", ["mp4", "mov", "matroska", "avi"])
+@pytest.mark.parametrize("container", ["mp4", "mov", "matroska", "avi", "mpegts"])
 def test_a_clip_gives_its_frames_in_order_and_its_rate(container):
     found = decoded(clip(FRAMES, container, rate=10))
     assert error(found.frames, FRAMES) < 5
@@ -84,10 +90,24 @@ def test_a_clip_is_turned_upright(degrees):
     assert error(decoded(clip(stored, rotation=degrees)).frames, FRAMES[:5]) < 5
 
 
-def test_an_animated_gif_is_a_clip():
+@pytest.mark.parametrize(("kind", "fps"), [("GIF", 25), ("PNG", 25), ("WEBP", 25), ("TIFF", None)])
+def test_an_animation_is_a_clip_and_never_a_still(kind, fps):
     rest = [Image.fromarray(frame) for frame in FRAMES[1:6]]
-    found = decoded(saved(STILL, "GIF", save_all=True, append_images=rest, duration=40))
-    assert (error(found.frames, FRAMES[:6]) < 5, found.fps) == (True, pytest.approx(25))
+    content = saved(STILL, kind, save_all=True, append_images=rest, duration=40, lossless=True)
+    found = decoded(content)
+    assert (error(found.frames, FRAMES[:6]) < 5, found.fps) == (True, fps)
+    with pytest.raises(InvalidInputError, match="only file"):
+        decode_pictures([Upload("file", content)])
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_exif_orientation_is_applied_as_pillow_applies_it(kind, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    content = saved(Image.fromarray(FRAMES[0][:100]), kind, exif=exif)
+    expected = ImageOps.exif_transpose(Image.open(io.BytesIO(content)))
+    assert error(decoded(content).frames[0], np.asarray(expected)) == 0
 
 
 @pytest.mark.parametrize("container", ["mp4", "matroska", "avi"])

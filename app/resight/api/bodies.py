@@ -34,6 +34,8 @@ class Body:
     def json(self, model: type[Model]) -> Model:
         if self.is_form:
             raise InvalidInputError("wrong_content_type", "this call takes JSON, not a form")
+        if len(self.content) > SMALL_BYTES and "vectors" not in model.model_fields:
+            raise TooLargeError("request_too_large", "the body is over this call's limit of 1 MiB")
         try:
             return model.model_validate_json(self.content.removeprefix(codecs.BOM_UTF8) or b"{}")
         except ValidationError as error:
@@ -141,8 +143,13 @@ async def _read(request: Request) -> AsyncIterator[Body]:
                     )
                 feed(chunk)
         except (MultipartError, ClientDisconnect) as error:
+            cause = (
+                "a name in it is not UTF-8"
+                if isinstance(error.__cause__ or error.__context__, UnicodeError)
+                else error
+            )
             raise InvalidInputError(
-                "bad_form", f"the body is malformed or cut short ({error})"
+                "bad_form", f"the form is malformed or cut short: {cause}"
             ) from None
         yield body
     finally:

@@ -79,35 +79,40 @@ def _text(value: object) -> object:
 Item = Annotated[Label | None, BeforeValidator(_text)]
 
 
-class VectorBatch(Request):
+_Vector = Annotated[list[Annotated[float, Field(strict=True)]], Field(fail_fast=True)]
+_Set = Annotated[list[_Vector], Field(max_length=limits.SET_VECTORS, fail_fast=True)]
+_EACH = Field(max_length=limits.BATCH_TRACKLETS, fail_fast=True)
+
+
+class VectorFile(Request):
+    """The arrays of an .npz. Each but `vectors` has one entry a tracklet."""
+
+    vectors: Any
+    counts: Annotated[list[Annotated[int, Field(ge=1, le=limits.SET_VECTORS)]], _EACH]
+    """How many rows of `vectors` each tracklet has."""
+    ids: Annotated[list[Annotated[TrackletId, BeforeValidator(_text)]], _EACH] | None = None
+    identities: Annotated[list[Item], _EACH] | None = None
+    cameras: Annotated[list[Item], _EACH] | None = None
+    observed_at: (
+        Annotated[list[Annotated[Time | None, BeforeValidator(_blank_is_none)]], _EACH] | None
+    ) = None
+
+
+class VectorBatch(VectorFile):
     """Sets of vectors. Each list but `vectors` has one entry a tracklet."""
 
     model_config = _examples(
-        {
-            "vectors": [[0.1, 0.9, 0], [0.2, 0.8, 0], [1, 0, 0]],
-            "counts": [2, 1],
-            "ids": ["t-1", "t-2"],
-        }
+        {"vectors": [[0, 1, 0], [0, 1, 1], [1, 0, 0]], "counts": [2, 1], "ids": ["a", "b"]}
     )
 
-    vectors: Any = Field(
-        json_schema_extra={"type": "array", "items": {"type": "array", "items": {"type": "number"}}}
-    )
-    counts: list[Annotated[int, Field(ge=1, le=limits.SET_VECTORS)]] = Field(
-        max_length=limits.BATCH_TRACKLETS, fail_fast=True
-    )
-    """How many rows of `vectors` each tracklet has."""
-    ids: list[Annotated[TrackletId, BeforeValidator(_text)]] | None = None
-    identities: list[Item] | None = None
-    cameras: list[Item] | None = None
-    observed_at: list[Annotated[Time | None, BeforeValidator(_blank_is_none)]] | None = None
+    vectors: Annotated[list[_Vector], Field(fail_fast=True)]
 
 
 class SearchOptions(Request):
     k: Annotated[int, Field(ge=1, le=limits.MATCHES)] = 10
     """Matches wanted."""
     camera: Label | None = None
-    """The probe's own camera. One that is new to the gallery is fine."""
+    """The probe's own camera. A new one is fine. A stored probe keeps the one that it has."""
     cameras: list[Label] = Field(default_factory=list, fail_fast=True)
     """Keep only these cameras."""
     exclude_cameras: list[Label] = Field(default_factory=list, fail_fast=True)
@@ -135,10 +140,6 @@ class SearchOptions(Request):
 
 class PictureSearch(SearchOptions, Extension):
     """The probe is `files`, as for enrolling a tracklet."""
-
-
-_Vector = Annotated[list[Annotated[float, Field(strict=True)]], Field(fail_fast=True)]
-_Set = Annotated[list[_Vector], Field(max_length=limits.SET_VECTORS, fail_fast=True)]
 
 
 class JsonSearch(SearchOptions):

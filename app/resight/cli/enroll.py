@@ -1,7 +1,7 @@
 """`resight enroll`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -44,6 +44,9 @@ def enroll(
     descriptor: Annotated[
         str | None, typer.Option(help="For a new gallery: walking-cycle or ffn-lomo.")
     ] = None,
+    dimensions: Annotated[
+        int | None, typer.Option(help="For a new gallery of your own vectors.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Enrol a tracklet, making the gallery if there is none."""
@@ -54,14 +57,14 @@ def enroll(
             if stills
             else read_tracklet(paths)
         )
-        external = _descriptor_of(client, gallery, descriptor) == "external"
-        send = (
-            client.enrol_vectors
-            if external
-            else client.enrol_images
-            if stills
-            else client.enrol_tracklet
-        )
+        wanted = {"descriptor": "external" if dimensions else descriptor, "dimensions": dimensions}
+        only_vectors = paths[0].suffix.lower() == ".npz" and not dimensions
+        send = client.enrol_images if stills else client.enrol_tracklet
+        if (
+            _gallery(client, gallery, wanted, make=not only_vectors)["descriptor"] == "external"
+            or only_vectors
+        ):
+            send = client.enrol_vectors
         answer = send(gallery, uploads, metadata=metadata, fps=fps, **fields)
     if as_json:
         print_json(answer)
@@ -73,20 +76,23 @@ def enroll(
         )
 
 
-def _descriptor_of(client: "Client", gallery: str, wanted: str | None) -> str:
+def _gallery(client: "Client", name: str, wanted: dict[str, Any], *, make: bool) -> Any:
     try:
-        found = client.gallery(gallery)
+        found = client.gallery(name)
     except ResightError as error:
         if error.code != "gallery_not_found":
             raise
+        if not make:
+            raise ResightError(error.code, f"{error}: give --dimensions to make one") from None
         try:
-            client.create_gallery(gallery, descriptor=wanted)
-            err.print(f"Made the gallery {gallery}.")
+            client.create_gallery(name, **wanted)
+            err.print(f"Made the gallery {name}.")
         except ResightError as clash:
             if clash.code != "gallery_exists":  # another command may have been quicker
                 raise
-        found = client.gallery(gallery)
-    if wanted and wanted != found["descriptor"]:
-        detail = f"--descriptor: the gallery {gallery} already exists, and is {found['descriptor']}"
-        raise ResightError("wrong_descriptor", detail)
-    return str(found["descriptor"])
+        found = client.gallery(name)
+    for option, value in wanted.items():
+        if value and value != found[option]:
+            detail = f"the gallery {name} already exists, with {option} {found[option]}"
+            raise ResightError("wrong_descriptor", detail)
+    return found

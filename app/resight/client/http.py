@@ -60,8 +60,8 @@ class Client:
     def enrol_images(self, gallery: str, uploads: Sequence[Upload], **fields: Any) -> Any:
         return self._upload(f"{_path(gallery)}/images", uploads, fields)
 
-    def enrol_vectors(self, gallery: str, npz: Sequence[Upload], **fields: Any) -> Any:
-        return self._upload(f"{_path(gallery)}/vectors", npz, fields)
+    def enrol_vectors(self, gallery: str, uploads: Sequence[Upload], **fields: Any) -> Any:
+        return self._upload(f"{_path(gallery)}/vectors", uploads, fields)
 
     def search(self, gallery: str, uploads: Sequence[Upload] = (), **options: Any) -> Any:
         """The probe is `uploads`, or the option `tracklet_id` or `vectors`."""

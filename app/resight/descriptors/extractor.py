@@ -116,6 +116,11 @@ class Extractor:
         """Frames a pass. A CPU gains nothing from more, and loses its cache."""
         return 256 if self.network.mean.is_cuda else 32
 
+    def check_device(self) -> None:
+        """Raise if CUDA has failed in one of the ways that only a new process recovers from."""
+        if self.network.mean.is_cuda:
+            torch.cuda.synchronize()
+
     def feature_maps(self, crops: Sequence[Crop]) -> torch.Tensor:
         """Return [crops, positions, channels], laid out as `network.map_shape` says."""
         size, step = self.network.architecture, self.batch_frames

@@ -28,9 +28,8 @@ class Gallery:
     calibration: dict[str, float] | None
     revision: int
     """Rises with every write, so that an index can tell what it has not seen."""
-    adapted_revision: int
-    """The revision whose labels the projection was fitted on, or 0."""
-    adapted_people: int
+    adaptation: dict[str, Any] | None
+    """What its projection was last refitted on, if ever."""
     next_key: int
     tracklets: int
     false_match_rate: float

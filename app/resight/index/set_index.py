@@ -1,6 +1,6 @@
 """Search by set distance: shortlist by means, then score the shortlist exactly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from resight.domain.search import Query
 from resight.index.shortlist import Shortlister
 from resight.index.table import NO_LABEL, Rows, SetTable
 from resight.matching.sets import Sets, set_distances
+
+CHECKED = 10
+"""A shortlist is judged by where at least this many of its best turn up."""
 
 
 @dataclass(frozen=True)
@@ -61,32 +64,48 @@ class SetIndex:
         else:
             self._shortlister = old.extended(sets)
 
-    def vectors_of(self, key: int) -> Floats | None:
-        slot = self.table.slot_of(key)
-        return None if slot is None else self.table.rows.sets[slot]
+    def vectors_of(self, key: int, rows: Rows | None = None) -> Floats | None:
+        slot, rows = self.table.slot_of(key), rows or self.table.rows
+        return rows.sets[slot] if slot is not None and slot < len(rows.keys) else None
 
-    def search(self, probe: Floats, query: Query, leave_out: int | None = None) -> Hits:
-        shortlister = self._shortlister  # before the rows, so that they cover all it does
-        rows = self.table.rows
+    def search(
+        self, probe: Floats, query: Query, leave_out: int | None = None, rows: Rows | None = None
+    ) -> Hits:
+        """Search the table as it is now, or as it was when it published `rows`."""
+        rows = rows or self.table.rows
         allowed = self._allowed(rows, query, leave_out)
         candidates = int(np.count_nonzero(allowed))
-        size = max(self._tuning.shortlist, self._tuning.per_match * query.k)
-        # d_min hangs on one pair of vectors, which the means foretell less well.
-        size *= 4 if query.distance == "d_min" else 1
-        while (
-            shortlister and not query.exact and candidates >= max(self._tuning.scan_below, 4 * size)
-        ):
-            mask = None if candidates == len(allowed) else allowed
-            tail = shortlister.size + np.flatnonzero(allowed[shortlister.size :])
-            near = shortlister.nearest(_points(probe, query), size, mask)
-            slots, distances, depth = _best(rows, np.concatenate([near, tail]), probe, query)
-            if len(slots) == query.k and depth * self._tuning.per_match <= size:
-                break
-            size *= 4  # a few identities filled the shortlist
-        else:
-            slots, distances, _ = _best(rows, np.flatnonzero(allowed), probe, query)
+        found = None if query.exact else self._shortlisted(rows, allowed, candidates, probe, query)
+        if found is None:
+            slots = np.flatnonzero(allowed)
+            found = slots, set_distances(probe, rows.sets.subset(slots), query.distance)
+        best = _best(rows, *found, query)
+        slots, distances = found[0][best], found[1][best]
         identities = rows.identities[slots].astype(np.int64)
         return Hits(rows.keys[slots], distances, rows.sets.subset(slots), identities, candidates)
+
+    def _shortlisted(
+        self, rows: Rows, allowed: Flags, candidates: int, probe: Floats, query: Query
+    ) -> tuple[Ints, Floats] | None:
+        """Return slots that hold the best, with their distances; or None to score every one."""
+        shortlister, tuning = self._shortlister, self._tuning
+        size = max(tuning.shortlist, tuning.per_match * query.k)
+        # d_min hangs on one pair of vectors, which the means foretell less well.
+        size *= 4 if query.distance == "d_min" else 1
+        while shortlister and candidates >= max(tuning.scan_below, 4 * size):
+            unfiltered = shortlister.size <= candidates == len(allowed)
+            near = shortlister.nearest(_points(probe, query), size, None if unfiltered else allowed)
+            slots = np.concatenate(
+                [shortlister.size + np.flatnonzero(allowed[shortlister.size :]), near]
+            )
+            distances = set_distances(probe, rows.sets.subset(slots), query.distance)
+            # A good match late in the shortlist means that there are likely more past its end:
+            # the codes suit this probe badly, or a few identities have filled the list.
+            best = _best(rows, slots, distances, replace(query, k=max(query.k, CHECKED)))
+            if len(best) >= max(query.k, CHECKED) and best.max() < len(slots) - len(near) / 2:
+                return slots, distances
+            size *= 4
+        return None
 
     def _allowed(self, rows: Rows, query: Query, leave_out: int | None) -> Flags:
         allowed = rows.alive()
@@ -113,17 +132,14 @@ def _points(probe: Floats, query: Query) -> Floats:
     return np.vstack([mean, probe[:: -(-len(probe) // 16)]])
 
 
-def _best(rows: Rows, slots: Ints, probe: Floats, query: Query) -> tuple[Ints, Floats, int]:
-    """Return the k best slots, their distances, and how many tracklets deep the last one lay."""
-    distances = set_distances(probe, rows.sets.subset(slots), query.distance)
+def _best(rows: Rows, slots: Ints, distances: Floats, query: Query) -> Ints:
+    """Return the positions of the k best. Ties go to the earlier enrolment."""
+    near = np.arange(len(slots))
     if query.group_by == "tracklet" and len(slots) > query.k:
-        near = distances <= np.partition(distances, query.k - 1)[query.k - 1]
-        slots, distances = slots[near], distances[near]
-    order = np.lexsort((rows.keys[slots], distances))  # ties go to the earlier enrolment
-    ranks = np.arange(len(order))
+        near = np.flatnonzero(distances <= np.partition(distances, query.k - 1)[query.k - 1])
+    order = near[np.lexsort((rows.keys[slots[near]], distances[near]))]
     if query.group_by == "identity":
         identities = rows.identities[slots[order]]
-        groups = np.where(identities == NO_LABEL, -1 - ranks, identities)
-        ranks = np.sort(np.unique(groups, return_index=True)[1])
-    ranks = ranks[: query.k]
-    return slots[order[ranks]], distances[order[ranks]], int(ranks.max(initial=0)) + 1
+        groups = np.where(identities == NO_LABEL, -1 - np.arange(len(order)), identities)
+        order = order[np.sort(np.unique(groups, return_index=True)[1])]
+    return order[: query.k]

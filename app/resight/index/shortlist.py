@@ -34,6 +34,9 @@ class Shortlister:
         ).means()
         centre = np.median(sample, axis=0)
         centred = sample - centre
+        # One far-off centroid would take the whole range of fast scan's 8-bit distance tables.
+        lengths = np.linalg.norm(centred, axis=1)
+        centred = centred[lengths <= 3 * np.median(lengths)]
         # Principal axes, with the strongest paired to the weakest, give each code a like share of
         # the variance however the caller's dimensions are ordered, scaled or correlated.
         axes = np.linalg.eigh(centred.T.astype(np.float64) @ centred)[1][:, ::-1]
@@ -55,12 +58,13 @@ class Shortlister:
         return Shortlister(index, self.centre, self.rotation, self.trained_on)
 
     def nearest(self, points: Floats, count: int, allowed: Flags | None) -> Ints:
-        """The slots of about `count` means near each point, among those allowed."""
+        """The slots of about `count` means near each point, among those allowed, nearest first."""
         faiss.omp_set_num_threads(1)  # for this thread only; requests already run side by side
         bitmap = None if allowed is None else np.packbits(allowed[: self.size], bitorder="little")
         options = (
             None if bitmap is None else faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))
         )
         slots = self.index.search((points - self.centre) @ self.rotation, count, params=options)[1]
-        found: Ints = np.unique(slots[slots >= 0])
+        slots = slots.T[slots.T >= 0]
+        found: Ints = slots[np.sort(np.unique(slots, return_index=True)[1])]
         return found

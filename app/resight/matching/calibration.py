@@ -71,9 +71,12 @@ class Calibration:
         return cls(float(near), power, tail, float(tail_share), float(shares.sum()))
 
     def judge(self, probe: Floats, means: Floats, identities: Ints, candidates: int) -> Verdict:
-        """`means` and `identities` are of the best few of `candidates` tracklets, best first."""
+        """`identities` are of the best few of `candidates` tracklets, best first.
+
+        `means` are of the same, and then of any further ones that need a probability.
+        """
         distances = _distances(unit_length(means) @ unit_length(probe.mean(0))) / self.near
-        listed = min(len(means), NEIGHBOURS)
+        listed = min(len(identities), NEIGHBOURS)
         same = same_person(means[:listed], identities[:listed], REPEAT)
         distinct = np.flatnonzero(~np.tril(same, -1).any(1))
         rivals = distinct[1:]

@@ -7,14 +7,13 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from resight.domain import limits
 from resight.domain.arrays import Crop
-from resight.domain.errors import InvalidInputError, TooLargeError
+from resight.domain.errors import InvalidInputError
 from resight.domain.uploads import Upload
-from resight.media.images import LARGEST, check_size
+from resight.media.images import LARGEST, check_footage
 
 # Playlist and concat demuxers open other files and URLs, so only plain containers are named.
-_OPTIONS = {"format_whitelist": "mov,matroska,avi,gif", "protocol_whitelist": "none"}
+_OPTIONS = {"format_whitelist": "mov,matroska,avi,mpegts", "protocol_whitelist": "none"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ def is_clip(content: bytes) -> bool:
         content[4:8] in (b"moov", b"mdat", b"wide")
         or content.startswith(b"\x1a\x45\xdf\xa3")
         or (content.startswith(b"RIFF") and content[8:12] == b"AVI ")
+        or content[: 4 * 188 : 188] == b"GGGG"  # MPEG-TS has a sync byte in each packet
     )
 
 
@@ -47,7 +47,7 @@ def _decode(name: str, container: InputContainer) -> Decoded:
         raise InvalidInputError("no_video", f"{name}: the file holds no video that can be decoded")
     stream = container.streams.video[0]
     if stream.width:
-        _check(name, stream.width, stream.height, stream.frames)
+        check_footage(name, stream.width, stream.height, stream.frames)
     frames: list[Crop] = []
     times: list[float] = []
     end = 0.0
@@ -58,7 +58,7 @@ def _decode(name: str, container: InputContainer) -> Decoded:
             end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
         if packet.stream.index == stream.index:
             for frame in stream.decode(packet):
-                _check(name, frame.width, frame.height, len(frames) + 1)
+                check_footage(name, frame.width, frame.height, len(frames) + 1)
                 frames.append(_upright(frame))
                 if frame.pts is not None:
                     times.append(frame.time)
@@ -85,17 +85,6 @@ def _upright(frame: av.VideoFrame) -> Crop:
         interpolation="AREA",
     )
     return np.ascontiguousarray(np.rot90(pixels, turns), np.uint8)
-
-
-def _check(name: str, width: int, height: int, frames: int) -> None:
-    check_size(name, width, height, limits.CLIP_FRAME_PIXELS)
-    if frames > limits.FRAMES:
-        raise TooLargeError(
-            "too_many_frames", f"{name}: the clip has over {limits.FRAMES:,} frames"
-        )
-    if frames * width * height > limits.REQUEST_PIXELS:
-        detail = f"{name}: the clip has over {limits.REQUEST_PIXELS:,} pixels in all"
-        raise TooLargeError("too_many_pixels", detail)
 
 
 def _damaged(name: str, cause: str) -> InvalidInputError:

@@ -8,7 +8,7 @@ from resight.domain.errors import InvalidInputError, TooLargeError
 from resight.domain.uploads import Upload
 from resight.media.archives import is_zip, unzip_crops
 from resight.media.clips import Decoded, decode_clip, is_clip
-from resight.media.images import decode_picture, open_picture
+from resight.media.images import decode_animation, decode_picture, frame_count, open_picture
 
 
 def decode_tracklet(uploads: Sequence[Upload]) -> Decoded:
@@ -17,8 +17,10 @@ def decode_tracklet(uploads: Sequence[Upload]) -> Decoded:
         (only,) = uploads
         if is_zip(only.content):
             uploads = unzip_crops(only)
-        elif is_clip(only.content) or _is_animated_gif(only):
+        elif is_clip(only.content):
             return decode_clip(only)
+        elif frame_count(only.name, picture := open_picture(only.name, only.content)) > 1:
+            return Decoded(*decode_animation(only.name, picture))
     return Decoded(decode_pictures(uploads))
 
 
@@ -26,17 +28,16 @@ def decode_pictures(uploads: Sequence[Upload]) -> list[Crop]:
     """Every header is checked before any picture is decoded, so that a refusal is quick."""
     pictures, pixels = [], 0
     for upload in uploads:
-        if is_zip(upload.content) or is_clip(upload.content):
-            detail = f"{upload.name}: a zip or a clip must be the only file of one tracklet"
+        bundled = is_zip(upload.content) or is_clip(upload.content)
+        if (
+            bundled
+            or frame_count(upload.name, picture := open_picture(upload.name, upload.content)) > 1
+        ):
+            detail = f"{upload.name}: a zip, clip or animation must be the only file of a tracklet"
             raise InvalidInputError("not_an_image", detail)
-        pictures.append(picture := open_picture(upload.name, upload.content))
+        pictures.append(picture)
         pixels += picture.width * picture.height
         if pixels > limits.REQUEST_PIXELS:
             detail = f"{upload.name}: the pictures pass {limits.REQUEST_PIXELS:,} pixels in all"
             raise TooLargeError("too_many_pixels", detail)
     return [decode_picture(u.name, picture) for u, picture in zip(uploads, pictures, strict=True)]
-
-
-def _is_animated_gif(upload: Upload) -> bool:
-    """Every frame of an animation has a graphic control block; a still has one at most."""
-    return upload.content.startswith(b"GIF8") and upload.content.count(b"\x21\xf9\x04") > 1

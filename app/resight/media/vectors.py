@@ -2,6 +2,7 @@
 
 import io
 import math
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -79,6 +80,12 @@ def _array(name: str, content: bytes) -> np.ndarray:
             f"{name}: pickled objects are never loaded; save plain arrays, e.g. with .astype(str)"
         )
         raise InvalidInputError("pickled_array", detail)
+    if (
+        not dtype.itemsize
+        or min(shape, default=0) < 0
+        or math.prod(shape) * dtype.itemsize != len(content) - stream.tell()
+    ):
+        raise InvalidInputError("not_npz", f"{name}: its data does not fill the shape {shape}")
     array = np.frombuffer(content, dtype, math.prod(shape), stream.tell())
     return array.reshape(shape, order="F" if fortran else "C")
 
@@ -91,6 +98,11 @@ def _listed(name: str, array: np.ndarray) -> list[Any]:
         raise TooLargeError("too_many_tracklets", detail)
     if array.dtype.kind == "M":  # it has no offset, and is refused for that like any such time
         array = np.datetime_as_string(array)
+    if (
+        array.dtype.kind == "U"
+        and array.view(array.dtype.str[0] + "u4").max(initial=0) > sys.maxunicode
+    ):
+        raise InvalidInputError("not_npz", f"{name}: it holds characters that are not Unicode")
     values: list[Any] = array.tolist()
     return values
 

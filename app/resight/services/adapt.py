@@ -1,6 +1,9 @@
 """Adapting a gallery's projection to its own labelled identities."""
 
+import hashlib
 from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +28,16 @@ ROWS = 3_000
 TRACKLETS_A_PERSON = 8
 
 
+@dataclass(frozen=True)
+class _Fit:
+    """What a projection was fitted on. The defaults stand for the model's own."""
+
+    metric: GalleryMetric | None = None
+    revision: int = 0
+    people: int = 0
+    digest: str = ""
+
+
 def start(service: Service, gallery: Gallery, metric: GalleryMetric) -> Job:
     if gallery.descriptor != "external":
         network_descriptor(service, gallery)
@@ -45,57 +58,55 @@ def _adapt(
         gallery = galleries.refreshed(connection, gallery)
         current = service.indexes.projection(connection, gallery)
         if current is None:
-            raise InvalidInputError(
-                "external", "an external gallery's vectors are compared as given"
-            )
+            raise InvalidInputError("external", "external vectors are compared as given")
         people = _sample(vectors.labelled_keys(connection, gallery))
         _require(len(people), "identities with two tracklets or more")
         site = _site(connection, people)
-    shipped = Projection.from_bytes(service.bundle.projection(gallery.descriptor))
+    earlier = _Fit(**gallery.adaptation or {})
+    fit = _Fit(metric, gallery.revision, len(people), _digest(site))
+    if (fit.metric, fit.digest) == (earlier.metric, earlier.digest):
+        raise InvalidInputError("unchanged", "the labelled tracklets are as they were last time")
 
+    shipped = Projection.from_bytes(service.bundle.projection(gallery.descriptor))
+    check = partial(adaptation.check, site, shipped=shipped, report=lambda done: report(0.6 * done))
     views = np.unique(np.stack([site.samples.people, adaptation.views(site)]), axis=1)
     judges = np.flatnonzero(np.bincount(views[0]) > 1)
     _require(len(judges), "identities that were seen by two cameras")
     # An earlier fit cannot be judged by the people that it learned from.
-    unseen = [
-        n for n in judges if all(one.first_revision > gallery.adapted_revision for one in people[n])
-    ]
-    rival = shipped
-    if len(unseen) >= FEWEST_PEOPLE or len(people) < gallery.adapted_people:
-        _require(
-            len(unseen),
-            "identities that are new since the last adaptation, which learned from more people",
-        )
-        judges, rival = np.array(unseen), current
+    unseen = [n for n in judges if min(one.first_revision for one in people[n]) > earlier.revision]
+    if len(unseen) >= FEWEST_PEOPLE or fit.people < earlier.people:
+        _require(len(unseen), "identities that are new since the last, larger adaptation")
+        judges, rival = np.array(unseen), "the current projection"
+        checked = check(judges, metric, rival=current)
+    else:
+        checked, rival = check(judges, metric, rival=shipped), "the model's own projection"
+        if checked.helps and earlier.metric and earlier.metric != metric:
+            rival = f"{earlier.metric}, the current metric"
+            checked = replace(checked, before=check(judges, earlier.metric, rival=shipped).after)
 
-    check = adaptation.check(
-        site, judges, metric, shipped, rival, lambda share: report(0.6 * share)
-    )
-    result = {
-        "applied": check.helps,
+    outcome = "better" if checked.helps else "no better"
+    result: dict[str, Any] = {
+        "applied": checked.helps,
         "metric": metric,
-        "reason": "held-out people were ranked no better, so the projection is unchanged",
+        "reason": f"held-out people were ranked {outcome} than by {rival}",
         "people": len(people),
         "held_out_people": len(judges),
-        "before": _figures(check.before),
-        "after": _figures(check.after),
+        "before": _figures(checked.before),
+        "after": _figures(checked.after),
     }
-    if not check.helps:
-        return result
-    gallery = generations.switch(
-        service,
-        gallery,
-        adaptation.refit(site, check, shipped),
-        lambda share: report(0.8 + 0.2 * share),
-        adapted_revision=gallery.revision,
-        adapted_people=len(people),
-    )
-    reason = "held-out people were ranked better with the refitted projection"
-    return result | {
-        "reason": reason,
-        "site_share": check.site_share,
-        "generation": gallery.generation,
-    }
+    if checked.helps:
+        projection = adaptation.refit(site, checked, shipped)
+        gallery = generations.switch(
+            service, gallery, projection, lambda done: report(0.8 + 0.2 * done), asdict(fit)
+        )
+        result |= {"site_share": checked.site_share, "generation": gallery.generation}
+    return result
+
+
+def _digest(site: adaptation.Site) -> str:
+    samples = site.samples
+    parts = (samples.vectors[:, :8], samples.people, samples.cameras)
+    return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:16]
 
 
 def _require(count: int, what: str) -> None:

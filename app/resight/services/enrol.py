@@ -9,6 +9,8 @@ from typing import Literal
 
 import numpy as np
 
+from resight.domain import limits
+from resight.domain.errors import InvalidInputError
 from resight.domain.records import Gallery, Labels, Tracklet
 from resight.domain.uploads import Upload
 from resight.matching.sets import Sets
@@ -16,7 +18,7 @@ from resight.services import statistics
 from resight.services.galleries import network_descriptor, revising
 from resight.services.generations import embedded
 from resight.services.service import Service
-from resight.store import tracklets, vectors
+from resight.store import galleries, tracklets, vectors
 from resight.store.database import Connection
 from resight.store.tracklets import NewTracklet
 from resight.worker.messages import Description, Task
@@ -27,6 +29,9 @@ EXTENDED_CYCLES = 16
 
 def numbered_ids(prefix: str | None, count: int) -> list[str]:
     prefix = prefix or uuid.uuid4().hex
+    if len(f"{prefix}-{count - 1}") > limits.LABEL_CHARACTERS:
+        detail = f"id: with its number added, it is over {limits.LABEL_CHARACTERS} characters"
+        raise InvalidInputError("invalid_field", detail)
     return [f"{prefix}-{position}" for position in range(count)]
 
 
@@ -100,6 +105,7 @@ def extend(
         _put(service, connection, gallery, {old.key: replace(later, descriptors=joined)}, before)
         vectors.keep_only_frames(connection, old.key, selection.frames)
         tracklets.add_receipts(connection, [old.key], digest)
+        galleries.next_generation(connection, gallery)
         sizes = {"frames": before + later.frames, "vectors": len(kept)}
         return tracklets.change(connection, gallery, old.key, selection=asdict(selection), **sizes)
 

@@ -1,6 +1,7 @@
 """Moving a gallery to a new projection, from its stored descriptors."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +33,11 @@ def embedded(
 
 
 def switch(
-    service: Service, gallery: Gallery, projection: Projection, report: Report, **facts: int
+    service: Service,
+    gallery: Gallery,
+    projection: Projection,
+    report: Report,
+    adaptation: dict[str, Any],
 ) -> Gallery:
     """Embed everything beside the live build, then make the new one live in one transaction."""
     build = gallery.build + 1
@@ -52,15 +57,14 @@ def switch(
         meanwhile = vectors.keys_changed(connection, gallery, since=began.revision)
         for some in tracklets.chunks(meanwhile, TRACKLETS_AT_ONCE):
             embed(connection, some)
-        gallery = galleries.change(
+        gallery = galleries.next_generation(
             connection,
             gallery,
             build=build,
-            generation=gallery.generation + 1,
             calibration=None,
             projection=galleries.put_projection(connection, projection.to_bytes()),
             dimensions=len(projection.offset),
-            **facts,
+            adaptation=adaptation,
         )
         vectors.drop_other_builds(connection, gallery)
         galleries.drop_unused_projections(connection)

@@ -13,6 +13,7 @@ from resight.domain.errors import NotFoundError
 from resight.domain.records import Gallery
 from resight.domain.search import Query
 from resight.index.set_index import SetIndex
+from resight.index.table import Rows
 from resight.matching.offsets import Offsets
 from resight.matching.projection import Projection
 from resight.store import galleries, offsets, vectors
@@ -30,6 +31,8 @@ class Live:
 
     gallery: Gallery
     index: SetIndex
+    rows: Rows
+    """The index as of that state, whatever has been written to it since."""
     projection: Projection | None
     offsets: Offsets
 
@@ -85,14 +88,11 @@ class Indexes:
         return projection
 
     def _loaded(self, connection: Connection, gallery: Gallery) -> Live:
-        projection = self.projection(connection, gallery)
-        live = Live(
-            gallery, SetIndex(gallery.dimensions), projection, offsets.every(connection, gallery)
-        )
-        _read_changes(connection, live, since=0)
-        if live.index.behind:
-            live.index.extend_shortlister()
-        return live
+        index, known = SetIndex(gallery.dimensions), offsets.every(connection, gallery)
+        _read_changes(connection, gallery, index, known, since=0)
+        if index.behind:
+            index.extend_shortlister()
+        return Live(gallery, index, index.table.rows, self.projection(connection, gallery), known)
 
     def _tidy(self, gallery_id: int) -> None:
         """Slow upkeep, done beside the live index so that no request waits for it."""
@@ -113,18 +113,20 @@ class Indexes:
 
 
 def _caught_up(connection: Connection, live: Live, gallery: Gallery) -> Live:
-    reached, live = live.gallery, replace(live, gallery=gallery)
-    if reached.generation != gallery.generation:
-        live = replace(live, offsets=offsets.every(connection, gallery))
-    if reached.revision < gallery.revision:
-        _read_changes(connection, live, reached.revision)
-        live.index.table.remove(vectors.keys_erased(connection, gallery, reached.revision))
-    return live
+    since, index, known = live.gallery.revision, live.index, live.offsets
+    if live.gallery.generation != gallery.generation:
+        known = offsets.every(connection, gallery)
+    if since < gallery.revision:
+        _read_changes(connection, gallery, index, known, since)
+        index.table.remove(vectors.keys_erased(connection, gallery, since))
+    return replace(live, gallery=gallery, rows=index.table.rows, offsets=known)
 
 
-def _read_changes(connection: Connection, live: Live, since: int) -> None:
-    for entries in vectors.entries_changed(connection, live.gallery, since):
-        live.index.table.put(live.offsets.corrected(entries))
+def _read_changes(
+    connection: Connection, gallery: Gallery, index: SetIndex, known: Offsets, since: int
+) -> None:
+    for entries in vectors.entries_changed(connection, gallery, since):
+        index.table.put(known.corrected(entries))
 
 
 def _mostly_dead(live: Live) -> bool:

@@ -49,7 +49,7 @@ def from_tracklet(service: Service, gallery: Gallery, tracklet_id: str) -> Probe
             return tracklets.get(connection, gallery, tracklet_id).key
 
     def vectors_in(live: Live) -> Floats | None:
-        found = live.index.vectors_of(key)
+        found = live.index.vectors_of(key, live.rows)
         if found is None:
             stored()  # 404 if it has been erased; otherwise it is newer than this index
         return found

@@ -39,10 +39,15 @@ class Comparison:
 
 def search(service: Service, gallery: Gallery, probe: Probe, query: Query) -> Found:
     calibrated = gallery.descriptor != "external"
-    deep = replace(query, k=max(query.k, NEIGHBOURS)) if calibrated else query
+    # The verdict rests on the nearest tracklets, however the matches are grouped or cut.
+    nearest = (
+        replace(query, k=max(query.k, NEIGHBOURS), group_by="tracklet") if calibrated else query
+    )
     while True:
         live, (vectors,) = _embedded(service, gallery, probe)
-        hits = live.index.search(vectors, deep, probe.key)
+        hits = neighbours = live.index.search(vectors, nearest, probe.key, live.rows)
+        if query.group_by != nearest.group_by:
+            hits = live.index.search(vectors, query, probe.key, live.rows)
         keys = hits.keys[: query.k].tolist()
         with service.database.reading() as connection:
             found = tracklets.by_keys(connection, keys)
@@ -50,13 +55,15 @@ def search(service: Service, gallery: Gallery, probe: Probe, query: Query) -> Fo
                 break
             gallery = galleries.refreshed(connection, gallery)  # a match was erased just now
     decision: Decision | None = "unknown" if calibrated else None
-    probabilities = [None] * len(found)
+    probabilities: dict[int, float] = {}
     if calibrated and found:
-        verdict = _calibration(live).judge(
-            vectors, hits.sets.means(), hits.identities, hits.candidates
-        )
-        decision, probabilities = _decision(gallery, verdict), verdict.probabilities.tolist()
-    matches = list(map(Match, found, hits.distances.tolist(), probabilities))
+        further = np.flatnonzero(~np.isin(hits.keys, neighbours.keys))
+        means = np.vstack([neighbours.sets.means(), hits.sets.subset(further).means()])
+        verdict = _calibration(live).judge(vectors, means, neighbours.identities, hits.candidates)
+        judged = np.concatenate([neighbours.keys, hits.keys[further]])
+        decision = _decision(gallery, verdict)
+        probabilities = dict(zip(judged.tolist(), verdict.probabilities.tolist(), strict=True))
+    matches = list(map(Match, found, hits.distances.tolist(), map(probabilities.get, keys)))
     return Found(live.gallery.generation, decision, matches)
 
 

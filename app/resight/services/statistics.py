@@ -34,9 +34,7 @@ def refresh(connection: Connection, gallery: Gallery, cameras: Iterable[str | No
     # After erasures, a few people must not undo what many showed.
     if fitted.people >= max(FEWEST_PEOPLE, min(calibration.people, SETTLED_PEOPLE) / 2):
         calibration = fitted
-    return galleries.change(
-        connection, gallery, generation=gallery.generation + 1, calibration=asdict(calibration)
-    )
+    return galleries.next_generation(connection, gallery, calibration=asdict(calibration))
 
 
 def _advance(connection: Connection, gallery: Gallery, camera: str | None) -> bool:

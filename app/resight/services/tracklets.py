@@ -34,8 +34,10 @@ def frame(service: Service, name: str, tracklet_id: str, number: int) -> bytes:
 
 def relabel(service: Service, name: str, tracklet_id: str, labels: dict[str, Any]) -> Tracklet:
     with revising(service, gallery_named(service, name), erases=True) as (connection, gallery):
-        key = tracklets.get(connection, gallery, tracklet_id).key
-        return tracklets.change(connection, gallery, key, **labels)
+        old = tracklets.get(connection, gallery, tracklet_id)
+        if gallery.calibration and labels.get("camera", old.camera) != old.camera:
+            galleries.next_generation(connection, gallery)  # it now has another camera's offset
+        return tracklets.change(connection, gallery, old.key, **labels)
 
 
 def erase(service: Service, name: str, tracklet_id: str) -> None:

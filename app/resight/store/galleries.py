@@ -36,8 +36,6 @@ def create(
         build=1,
         generation=1,
         revision=0,
-        adapted_revision=0,
-        adapted_people=0,
         next_key=0,
         tracklets=0,
         false_match_rate=false_match_rate,
@@ -79,6 +77,11 @@ def change(connection: Connection, gallery: Gallery, **values: Any) -> Gallery:
 def begin_revision(connection: Connection, gallery: Gallery) -> Gallery:
     """Every write to tracklets starts here. The row stays locked, so revisions commit in order."""
     return change(connection, gallery, revision=galleries.c.revision + 1)
+
+
+def next_generation(connection: Connection, gallery: Gallery, **values: Any) -> Gallery:
+    """For a change that moves distances."""
+    return change(connection, gallery, generation=galleries.c.generation + 1, **values)
 
 
 def erase(connection: Connection, gallery: Gallery) -> None:

@@ -34,13 +34,16 @@ def hold_out(sightings: Sequence[Sighting], seed: int) -> tuple[list[Sighting], 
 
 
 def cycle_frames(sightings: Iterable[Sighting]) -> list[Sighting]:
-    """Keep of each tracklet the frames of its walking cycles, as the paper trains on."""
+    """Keep of each tracklet the frames of its walking cycles, as the paper trains on.
+
+    Stills are read too, so that a damaged one stops the run now rather than hours in.
+    """
 
     def thinned(sighting: Sighting) -> Sighting:
         chosen = select_frames(list(map(read_crop, sighting.frames)), None, SAMPLING).frames
         return replace(sighting, frames=tuple(sighting.frames[index] for index in chosen))
 
-    return [thinned(sighting) if len(sighting.frames) > 1 else sighting for sighting in sightings]
+    return list(map(thinned, sightings))
 
 
 def samples_of(sightings: Sequence[Sighting]) -> Samples:

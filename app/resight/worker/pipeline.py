@@ -108,6 +108,7 @@ class Pipeline:
             if not all(np.isfinite(rows).all() for rows in descriptors):
                 raise FloatingPointError("the network gave a value that is not finite")
         except Exception as error:
+            self._extractor.check_device()
             if len(batch) == 1:
                 self._fail(batch[0].request, error)
             else:  # find the one at fault, and serve the rest

@@ -45,8 +45,12 @@ def main() -> None:
     pipeline = Pipeline(extractor, bundle.manifest.descriptors, lambda *reply: send(reply), threads)
     send(f"{extractor.runtime_name} on {extractor.network.mean.device}")
     threading.Thread(target=_listen, args=(sys.stdin.buffer, pipeline), daemon=True).start()
-    while True:
-        pipeline.describe_next_batch()
+    try:
+        while True:
+            pipeline.describe_next_batch()
+    except Exception:
+        logging.exception("the worker cannot go on")
+        os._exit(1)  # without waiting for its decoders
 
 
 def _warm_extractor(bundle: Bundle, settings: Settings) -> Extractor:

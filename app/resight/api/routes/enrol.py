@@ -103,9 +103,9 @@ def enrol_vectors(service: ServiceDep, name: str, body: BodyDep) -> Any:
     return {"tracklets": [{"id": one} for one in ids]}
 
 
-def _batch(body: Body) -> tuple[str, requests.VectorBatch, requests.Enrolment]:
+def _batch(body: Body) -> tuple[str, requests.VectorFile, requests.Enrolment]:
     if not body.is_form:
         return "the body", body.json(requests.VectorBatch), requests.Enrolment()
     form = body.form(requests.Enrolment, most_files=1)
     (upload,) = body.files
-    return upload.name, validated(requests.VectorBatch, read_npz(upload), upload.name), form
+    return upload.name, validated(requests.VectorFile, read_npz(upload), upload.name), form
