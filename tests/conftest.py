@@ -44,8 +44,13 @@ def _private_settings(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    with local_server(tmp_path_factory.mktemp("server")) as running:
+def server_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("server")
+
+
+@pytest.fixture(scope="session")
+def server(server_folder):
+    with local_server(server_folder) as running:
         yield running
 
 

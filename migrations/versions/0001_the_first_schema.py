@@ -20,6 +20,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("descriptor", sa.Text(), nullable=False),
         sa.Column("dimensions", sa.Integer(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=True),
         sa.Column("extractor", sa.Text(), nullable=True),
         sa.Column("projection", sa.Text(), nullable=True),
         sa.Column("build", sa.Integer(), nullable=False),
@@ -27,6 +28,7 @@ def upgrade() -> None:
         sa.Column("calibration", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("adaptation", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("previous", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("next_key", sa.BigInteger(), nullable=False),
         sa.Column("tracklets", sa.BigInteger(), nullable=False),
         sa.Column("false_match_rate", sa.Float(), nullable=False),
@@ -121,9 +123,10 @@ def upgrade() -> None:
     op.create_table(
         "descriptors",
         sa.Column("key", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("extractor", sa.Text(), nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["key"], ["tracklets.key"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("key"),
+        sa.PrimaryKeyConstraint("key", "extractor"),
     )
     op.create_table(
         "embeddings",

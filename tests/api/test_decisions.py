@@ -72,3 +72,13 @@ def test_the_generation_moves_with_the_distances(gallery):
     ok(gallery.call("PATCH", "/tracklets/p-0", json={"camera": "hall"}))
     ok(gallery.upload("/tracklets/p-0/frames", crops(0, seed=1)))
     assert gallery.get()["generation"] == first + 2
+
+
+def test_a_cycle_of_someone_else_spoils_neither_a_tracklet_nor_a_probe(gallery):
+    clean = crops(0, frames=12)[:10] * 4
+    switched = clean[:30] + crops(1, frames=12)[:10]
+    assert gallery.enrol(switched, id="switched", fps=5)["vectors"] == 4
+    gallery.enrol(clean, id="clean", fps=5)
+    for probe in (clean, switched):
+        assert max(gallery.search(probe, fps=5).values()) < 0.02
+    assert gallery.search(crops(1), distance="d_min")["switched"] > 0.8

@@ -26,7 +26,7 @@ def worker_of(server):
     return int(subprocess.check_output(["pgrep", "-P", str(server.process.pid)]))
 
 
-def test_a_killed_server_comes_back_whole_and_erasure_reaches_the_disk(tmp_path):
+def test_galleries_outlast_a_kill_and_an_upgrade_and_erasure_reaches_the_disk(tmp_path):
     secret = np.array([1234.5678, -8765.4321], np.float32)
     with local_server(tmp_path) as server, connect(server) as http:
         gallery, plane = Gallery(http), Gallery(http, descriptor="external", dimensions=2)
@@ -59,12 +59,14 @@ def test_a_killed_server_comes_back_whole_and_erasure_reaches_the_disk(tmp_path)
 
     shipped, other = Bundle.open(), tmp_path / "other"
     shutil.copytree(shipped.folder, other)
-    changed = shipped.manifest.descriptors | {"walking-cycle": {"ffn": 1.0}}
+    changed = shipped.manifest.descriptors | {"walking-cycle": {"trunk": 2.0}}
     write_bundle(other, shipped.manifest.model_copy(update={"descriptors": changed}), {})
     with local_server(tmp_path, RESIGHT_MODEL=str(other)) as server, connect(server) as http:
         gallery = Gallery(http, gallery.name)
-        refused(gallery.upload("/search", crops(1)), 409, "other_model", "RESIGHT_MODEL")
-        assert list(gallery.search(tracklet_id="kept")) == ["last"]
+        assert gallery.search(crops(1)) == pytest.approx(expected, abs=1e-5)
+        assert Gallery(http).get()["model"] != gallery.get()["model"] == shipped.manifest.id
+        shutil.rmtree(tmp_path / "data/models" / shipped.manifest.content_hash)
+        refused(gallery.upload("/search", crops(1)), 409, "model_missing", shipped.manifest.id)
 
 
 def test_the_first_start_makes_a_private_key_that_the_cli_finds(tmp_path):

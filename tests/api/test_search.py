@@ -127,3 +127,16 @@ def test_each_client_sees_its_own_writes_while_others_write(filled):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(4)))
     assert filled.get()["tracklets"] == 5
+
+
+def test_reranking_prefers_the_probes_own_cluster_and_keeps_true_distances(plane):
+    own = {f"own{n}": [[-0.5 - n / 40, 0]] for n in range(21)}
+    crowd = {f"crowd{n}": [[0.45 + (n > 0) * 0.05 + n / 4000, 0]] for n in range(60)}
+    own |= {f"near{n}": [[-0.4 + n / 20, 0]] for n in range(7)}
+    ok(plane.add(own | crowd, identities=[name[:3] for name in own | crowd]))
+    plain, again = (plane.search(vectors=ORIGIN, k=100, rerank=flag) for flag in (False, True))
+    assert plain == again
+    assert list(plain).index("crowd0") < list(plain).index("own0")
+    assert list(again).index("crowd0") > list(again).index("own0")
+    grouped = plane.search(vectors=ORIGIN, rerank=True, group_by="identity", k=2)
+    assert [name[:3] for name in grouped] == ["nea", "own"]

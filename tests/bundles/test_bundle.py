@@ -30,7 +30,11 @@ def test_the_shipped_models_fit_their_budget():
         (lambda manifest: manifest.update(format=2), "format"),
         (lambda manifest: manifest["files"].pop("heads.safetensors"), "no checksum for heads"),
         (lambda manifest: manifest["files"]["heads.safetensors"].update(sha256="0"), "checksum"),
-        (lambda manifest: manifest["architecture"].update(colour_order="BGR"), "colour_order"),
+        (lambda manifest: manifest["architecture"].update(colour_order="GBR"), "colour_order"),
+        (
+            lambda manifest: manifest["files"].update({"../x.onnx": {"size": 1, "sha256": "0"}}),
+            "pattern",
+        ),
         (lambda manifest: manifest["architecture"].update(height=140), "do not fit"),
         (lambda manifest: manifest["architecture"].update(fusion=None), "do not fit"),
     ],

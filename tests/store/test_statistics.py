@@ -4,7 +4,7 @@ import itertools
 import numpy as np
 import pytest
 
-from resight.domain.records import Labels
+from resight.domain.records import Labels, Make
 from resight.matching.projection import unit_length
 from resight.services import statistics
 from resight.services.indexes import Indexes
@@ -21,7 +21,9 @@ class Site:
         self.database, self.indexes = database, Indexes(database)
         self.rng, self.ids = np.random.default_rng(0), map(str, itertools.count())
         with database.writing() as connection:
-            self.gallery = galleries.create(connection, "g", "walking-cycle", DIMENSIONS)
+            self.gallery = galleries.create(
+                connection, "g", Make(descriptor="walking-cycle", dimensions=DIMENSIONS)
+            )
 
     def people(self, count):
         return unit_length(self.rng.normal(size=(count, DIMENSIONS)))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from sqlalchemy import func, select
 
 from resight.domain.errors import ConflictError, UnavailableError
-from resight.domain.records import Labels
+from resight.domain.records import Labels, Make
 from resight.domain.search import Query
 from resight.services import indexes
 from resight.store import galleries, tables, tracklets, vectors
@@ -29,7 +29,7 @@ def database(tmp_path):
 
 def make_gallery(database, name="g"):
     with database.writing() as connection:
-        return galleries.create(connection, name, "external", 1)
+        return galleries.create(connection, name, Make(descriptor="external", dimensions=1))
 
 
 def add(connection, gallery, name, value, identity=None):
@@ -73,10 +73,17 @@ def test_a_full_disk_gives_a_clear_error_and_stores_nothing(database):
 
 def test_erasing_a_gallery_leaves_no_row_of_it(database):
     with database.writing() as connection:
-        gallery = galleries.create(connection, "g", "ffn-lomo", 1, projection=b"learned")
+        galleries.put_projection(connection, b"learned")
+        make = Make(
+            descriptor="ffn-lomo",
+            dimensions=1,
+            extractor="x",
+            projection=galleries.projection_hash(b"learned"),
+        )
+        gallery = galleries.create(connection, "g", make)
         key = add(connection, gallery, "a", 0)
         vectors.put_frames(connection, key, {0: b"jpeg"})
-        vectors.put_descriptors(connection, {key: np.float16([[1]])})
+        vectors.put_descriptors(connection, make, {key: np.float16([[1]])})
         gallery = galleries.begin_revision(connection, gallery)
         tracklets.erase(connection, gallery, add(connection, gallery, "b", 0))
         galleries.erase(connection, gallery)

@@ -8,6 +8,7 @@ from resight.descriptors.extractor import Extractor
 from resight.domain.settings import Settings
 from resight.domain.uploads import Upload
 from resight.worker.messages import Task
+from resight.worker.models import Model
 from resight.worker.pipeline import Pipeline
 from tests.calls import eventually
 from tests.files import crops, saved
@@ -25,15 +26,13 @@ class Bench:
                 raise MemoryError
             return extractor.runtime(frames)
 
-        descriptors = Bundle.open().manifest.descriptors
-        self.pipeline = Pipeline(
-            replace(extractor, runtime=runtime), descriptors, self.replies.__setitem__, 2
-        )
+        model = Model(replace(extractor, runtime=runtime), Bundle.open().manifest)
+        self.pipeline = Pipeline(lambda _: model, self.replies.__setitem__, 2)
 
     def queue(self, *tasks):
         for number, (purpose, files) in enumerate(tasks):
             self.pipeline.accept(
-                number, Task(purpose, [Upload(*file) for file in files], "walking-cycle")
+                number, Task(purpose, [Upload(*file) for file in files], None, "walking-cycle")
             )
             eventually(lambda n=number: self.pipeline._ready.qsize() + len(self.replies) > n)
 

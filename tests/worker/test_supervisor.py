@@ -13,7 +13,7 @@ from resight.worker.messages import Task
 from tests.calls import eventually
 from tests.files import crops
 
-GOOD = Task("tracklet", [Upload(*crops(0)[0])], "walking-cycle")
+GOOD = Task("tracklet", [Upload(*crops(0)[0])], Bundle.open().folder, "walking-cycle")
 
 
 class Crash:
@@ -28,7 +28,11 @@ def test_only_the_upload_that_crashes_the_worker_fails(monkeypatch):
     worker = supervisor.Supervisor(Settings(), Bundle.open())
     with ThreadPoolExecutor(3) as pool:
         futures = []
-        for task in (GOOD, Task("tracklet", [Upload("bad.jpg", Crash())], "walking-cycle"), GOOD):
+        for task in (
+            GOOD,
+            Task("tracklet", [Upload("bad.jpg", Crash())], Bundle.open().folder, "walking-cycle"),
+            GOOD,
+        ):
             futures.append(pool.submit(worker.describe, task))
             eventually(lambda: len(worker._waiting) == len(futures))
         with pytest.raises(UnavailableError, match="queue is full"):

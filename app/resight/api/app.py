@@ -11,7 +11,7 @@ from fastapi_offline import FastAPIOffline
 
 from resight.api import problems
 from resight.api.dependencies import admit
-from resight.api.routes import enrol, galleries, health, identities, search, tracklets
+from resight.api.routes import builds, enrol, galleries, health, identities, search, tracklets
 from resight.services.service import Service
 from resight.worker.supervisor import IN_FLIGHT, WAITING
 
@@ -37,7 +37,7 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     app.state.held_bytes = 0
     problems.install(app)
-    for module in (search, galleries, enrol, tracklets, identities):
+    for module in (search, galleries, enrol, tracklets, identities, builds):
         app.include_router(module.router, prefix="/v1", dependencies=[Depends(admit)])
     app.include_router(health.router)
     app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)

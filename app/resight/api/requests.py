@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from resight.api.fields import Fps, GalleryName, Label, Metadata, Rate, Request, Time, TrackletId
+from resight.bundles.manifest import NetworkDescriptor
 from resight.domain import limits
 from resight.domain.records import Descriptor, GalleryMetric, Labels
 from resight.domain.search import Distance, Grouping, Query
@@ -22,6 +23,8 @@ class NewGallery(Request):
     name: GalleryName
     descriptor: Descriptor | None = None
     """Default: the model's own choice, `walking-cycle` for the shipped one."""
+    model: Label | None = None
+    """An installed model's name or id. Default: the server's own."""
     dimensions: Annotated[int, Field(ge=1, le=limits.DIMENSIONS)] | None = None
     """The length of an `external` gallery's vectors."""
     false_match_rate: Rate = 0.05
@@ -124,6 +127,8 @@ class SearchOptions(Request):
     group_by: Grouping = "tracklet"
     exact: bool = False
     """Score every tracklet, with no shortlist."""
+    rerank: bool = False
+    """Reorder the nearest 100 by the neighbours that they share with the probe."""
 
     @model_validator(mode="after")
     def _window_is_open(self) -> Self:
@@ -134,7 +139,14 @@ class SearchOptions(Request):
     def query(self) -> Query:
         cameras = tuple(self.cameras), tuple(self.exclude_cameras)
         return Query(
-            self.k, *cameras, self.after, self.before, self.distance, self.group_by, self.exact
+            self.k,
+            *cameras,
+            self.after,
+            self.before,
+            self.distance,
+            self.group_by,
+            self.exact,
+            self.rerank,
         )
 
 
@@ -187,6 +199,15 @@ class Merging(Request):
     identities: list[Label] = Field(min_length=1, max_length=limits.PAGE)
     into: Label
     """An existing identity or a new one."""
+
+
+class Rebuilding(Request):
+    model_config = _examples({"descriptor": "ffn-lomo"})
+
+    model: Label | None = None
+    """An installed model's name or id. Default: the server's own."""
+    descriptor: NetworkDescriptor | None = None
+    """Default: the gallery's."""
 
 
 class Adaptation(Request):

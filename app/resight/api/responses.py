@@ -30,11 +30,19 @@ class Gallery(Answer):
     generation: int = Field(examples=[1])
     false_match_rate: float = Field(examples=[0.05])
     keep_frames: bool
+    model: str | None = Field(examples=["market-dinov2@0123456789abcdef"])
     extractor: str | None
     """A hash of the network that made its descriptors."""
     projection: str | None
     """A hash of the projection that made its embeddings."""
     created_at: datetime
+
+
+class Model(Answer):
+    id: str = Field(examples=["market-dinov2@0123456789abcdef"])
+    descriptors: list[Descriptor]
+    default: bool
+    """Whether a new gallery gets it."""
 
 
 class Selection(Answer):

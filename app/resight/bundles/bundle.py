@@ -1,13 +1,14 @@
 """A bundle on disk. Anything missing or altered is an error, never a fallback."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from resight.bundles.manifest import WEIGHT_FILES, Checksum, Manifest, projection_file
-from resight.domain.errors import InvalidInputError
+from resight.bundles.manifest import Checksum, Manifest, projection_file
+from resight.domain.errors import ConflictError, InvalidInputError
 from resight.domain.resources import shipped
 
 MANIFEST = "manifest.json"
@@ -30,7 +31,7 @@ class Bundle:
             field = ".".join(map(str, first["loc"]))
             raise _bad(folder / MANIFEST, f"{field}: {first['msg']}") from None
         descriptors = {*manifest.descriptors, manifest.default_descriptor}
-        for name in (*WEIGHT_FILES, *map(projection_file, descriptors)):
+        for name in (*manifest.architecture.weight_files, *map(projection_file, descriptors)):
             if name not in manifest.files:
                 raise _bad(folder / MANIFEST, f"it has no checksum for {name}")
         return cls(folder, manifest)
@@ -45,12 +46,21 @@ class Bundle:
         return self.read(projection_file(descriptor))
 
 
+def require_vacant(folder: Path) -> None:
+    if (folder / MANIFEST).exists():
+        detail = f"{folder} already holds a model: choose another folder, or remove it"
+        raise ConflictError("bundle_exists", detail)
+
+
 def write_bundle(folder: Path, manifest: Manifest, files: Mapping[str, bytes]) -> Bundle:
     """The manifest goes last, so a write that is cut short fails its checksums."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
-    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    text = manifest.model_dump_json(indent=2) + "\n"
+    for name, content in {**files, MANIFEST: text.encode()}.items():
+        with (folder / name).open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())  # galleries will rest on this copy
     return Bundle.open(folder)
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -10,7 +10,7 @@ from resight.bundles.architecture import Architecture, Strict
 
 Block = Literal["trunk", "ffn", "lomo", "elf16"]
 NetworkDescriptor = Literal["walking-cycle", "ffn-lomo"]
-WEIGHT_FILES = ("trunk.safetensors", "heads.safetensors")
+FileName = Annotated[str, Field(pattern=r"^[\w-]+\.(safetensors|onnx)$")]
 
 
 def projection_file(descriptor: str) -> str:
@@ -49,12 +49,23 @@ class Manifest(Strict):
     descriptors: dict[NetworkDescriptor, dict[Block, float]]
     """Each descriptor joins these unit-length blocks, in this order and with these weights."""
     default_descriptor: NetworkDescriptor = "walking-cycle"
-    files: dict[str, Checksum]
-    training: Training
+    files: dict[FileName, Checksum]
+    training: Training | None = None
+    """A network that was trained elsewhere has none."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}@{self.content_hash}"
+
+    @property
+    def content_hash(self) -> str:
+        extractors = [self.extractor_hash(descriptor) for descriptor in self.descriptors]
+        checksums = {name: checksum.sha256 for name, checksum in self.files.items()}
+        return _hash([self.name, self.default_descriptor, extractors, checksums])
 
     @property
     def network_hash(self) -> str:
-        weights = [self.files[name].sha256 for name in WEIGHT_FILES]
+        weights = [self.files[name].sha256 for name in self.architecture.weight_files]
         return _hash([self.architecture.model_dump(exclude_defaults=True), weights])
 
     def extractor_hash(self, descriptor: NetworkDescriptor) -> str:

@@ -7,6 +7,7 @@ from resight.cli.demo import demo
 from resight.cli.enroll import enroll
 from resight.cli.evaluate import evaluate
 from resight.cli.inspect import inspect
+from resight.cli.models import models
 from resight.cli.search import search
 from resight.cli.serve import serve
 from resight.cli.train import train
@@ -19,3 +20,4 @@ app = typer.Typer(
 )
 for command in (serve, demo, enroll, search, adapt, inspect, evaluate, train):
     app.command()(command)
+app.add_typer(models, name="models")

@@ -41,6 +41,7 @@ def search(
     distance: Distance = "d_avg",
     group_by: Grouping = "tracklet",
     exact: Annotated[bool, typer.Option("--exact", help="Score every tracklet.")] = False,
+    rerank: Annotated[bool, typer.Option("--rerank", help="Reorder by shared neighbours.")] = False,
     fps: FpsOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -61,6 +62,7 @@ def search(
             distance=distance,
             group_by=group_by,
             exact=exact,
+            rerank=rerank,
             fps=fps,
         )
     if as_json:

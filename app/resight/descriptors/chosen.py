@@ -1,6 +1,6 @@
 """The frames of one tracklet that a descriptor is computed from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from resight.domain.arrays import Crop
@@ -15,7 +15,9 @@ class ChosenFrames:
     """Positions in `crops`."""
 
     @classmethod
-    def of(cls, frames: Sequence[Crop], selection: Selection) -> "ChosenFrames":
+    def of(
+        cls, frames: Sequence[Crop] | Mapping[int, Crop], selection: Selection
+    ) -> "ChosenFrames":
         position = {frame: index for index, frame in enumerate(selection.frames)}
         cycles = [[position[frame] for frame in cycle] for cycle in selection.cycles]
         return cls([frames[frame] for frame in position], cycles)

@@ -30,6 +30,8 @@ def choose_runtime(
     network: Network, weights: str, wanted: RuntimeName, cache: Path
 ) -> tuple[str, Runtime]:
     """`weights` identifies the trunk. The choice is kept, so that it holds across restarts."""
+    if network.architecture.trunk == "onnx":
+        return "its own ONNX graph", torch_runtime(network)
     device = network.mean.device
     processor = torch.cuda.get_device_name() if device.type == "cuda" else platform.machine()
     half = half_precision(device, training=False)

@@ -1,22 +1,14 @@
 """The trunk with 8-bit matrix products, in ONNX Runtime."""
 
-import os
 import tempfile
 import warnings
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from resight.descriptors.network.model import Network
 from resight.descriptors.runtimes import Runtime
-from resight.domain.arrays import Bytes, Floats
-
-# ONNX Runtime reports to its makers unless this is set before it loads.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-import onnxruntime  # isort: skip
+from resight.descriptors.sessions import frame_by_frame, onnxruntime
 
 VERSION = onnxruntime.__version__
 
@@ -24,18 +16,7 @@ VERSION = onnxruntime.__version__
 def int8_runtime(network: Network, cached: Path) -> Runtime:
     if not cached.exists():
         _convert(network, cached)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(cached, options, ["CPUExecutionProvider"])
-    threads = ThreadPoolExecutor(torch.get_num_threads(), "trunk")
-
-    # Activations are scaled by their range within a call. With one frame a call, a descriptor
-    # cannot depend on what else was in its batch, and the cores never wait for each other.
-    def one(frame: Bytes) -> Floats:
-        maps: Floats = session.run(None, {"frames": frame[None]})[0]
-        return maps
-
-    return lambda frames: torch.from_numpy(np.concatenate(list(threads.map(one, frames))))
+    return frame_by_frame(cached)
 
 
 def _convert(network: Network, target: Path) -> None:

@@ -1,6 +1,6 @@
 """What the service keeps, as every layer sees it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any, Literal
 
@@ -10,31 +10,45 @@ GalleryMetric = Literal["kissme", "kissme-paper", "xqda", "lfda"]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
-@dataclass(frozen=True)
-class Gallery:
-    id: int
-    """Never reused, even where the name is."""
-    name: str
+@dataclass(frozen=True, kw_only=True)
+class Make:
+    """What makes a gallery's vectors. An external gallery has only the first two."""
+
     descriptor: Descriptor
     dimensions: int
     """Of its embeddings."""
-    extractor: str | None
-    """The hash of the network that makes its descriptors. External vectors have none."""
-    projection: str | None
+    model: str | None = None
+    """A bundle's id."""
+    extractor: str | None = None
+    """The hash of the network that makes its descriptors."""
+    projection: str | None = None
+    adaptation: dict[str, Any] | None = None
+    """What the projection was refitted on, if it is not the model's own."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gallery(Make):
+    id: int
+    """Never reused, even where the name is."""
+    name: str
+    previous: dict[str, Any] | None
+    """The `Make` that a rollback returns to."""
     build: int
-    """Counts its projections. Embeddings of different builds are never compared."""
+    """Counts its makes. Embeddings of different builds are never compared."""
     generation: int
     """Changes whenever distances may have: with the build, or with a camera's offset."""
     calibration: dict[str, float] | None
     revision: int
     """Rises with every write, so that an index can tell what it has not seen."""
-    adaptation: dict[str, Any] | None
-    """What its projection was last refitted on, if ever."""
     next_key: int
     tracklets: int
     false_match_rate: float
     keep_frames: bool
     created_at: datetime
+
+    @property
+    def make(self) -> Make:
+        return Make(**{one.name: getattr(self, one.name) for one in fields(Make)})
 
 
 @dataclass(frozen=True)

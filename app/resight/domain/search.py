@@ -21,3 +21,4 @@ class Query:
     distance: Distance = "d_avg"
     group_by: Grouping = "tracklet"
     exact: bool = False
+    rerank: bool = False

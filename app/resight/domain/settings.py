@@ -32,6 +32,10 @@ class Settings(BaseSettings):
             raise InvalidInputError("bad_setting", detail) from None
 
     @property
+    def models_dir(self) -> Path:
+        return self.data_dir / "models"
+
+    @property
     def key_file(self) -> Path:
         return self.data_dir / "api-key"
 

@@ -47,6 +47,8 @@ def plan_trials(dataset: Dataset, splits: int, seed: int, shots: Shots) -> list[
 
 def refuse_seen_people(dataset: Dataset, trials: Sequence[Trial], manifest: Manifest) -> None:
     """A score on people whom the network was trained on says nothing about anyone else."""
+    if manifest.training is None:
+        return
     trained = set(manifest.training.people_hashes)
     tested = {entry[0].person for trial in trials for entry in trial.entries}
     official = dataset.official

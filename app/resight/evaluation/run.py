@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, get_args
 
 from resight.bundles.bundle import Bundle
-from resight.bundles.manifest import WEIGHT_FILES
 from resight.datasets.dataset import Dataset, Sighting, cameras
 from resight.domain.errors import InvalidInputError
 from resight.domain.progress import Tracker
@@ -105,5 +104,8 @@ def _settings(run: Run, bundle: Bundle | None) -> dict[str, Any]:
     settings = {"version": VERSION, "seed": run.seed, "shots": run.shots, "fps": run.fps}
     if not bundle:
         return settings
-    weights = " ".join(bundle.manifest.files[name].sha256[:12] for name in WEIGHT_FILES)
+    weights = " ".join(
+        bundle.manifest.files[name].sha256[:12]
+        for name in bundle.manifest.architecture.weight_files
+    )
     return settings | {"model": bundle.manifest.name, "weights": weights}

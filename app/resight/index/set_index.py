@@ -7,9 +7,10 @@ import numpy as np
 from resight.domain.arrays import Flags, Floats, Ints
 from resight.domain.changes import NO_TIME, microseconds
 from resight.domain.search import Query
+from resight.index.hits import Hits, first_of_each
 from resight.index.shortlist import Shortlister
-from resight.index.table import NO_LABEL, Rows, SetTable
-from resight.matching.sets import Sets, set_distances
+from resight.index.table import Rows, SetTable
+from resight.matching.sets import set_distances
 
 CHECKED = 10
 """A shortlist is judged by where at least this many of its best turn up."""
@@ -27,19 +28,6 @@ class Tuning:
 
 
 DEFAULT_TUNING = Tuning()
-
-
-@dataclass(frozen=True)
-class Hits:
-    """The best tracklets, nearest first, with their true distances."""
-
-    keys: Ints
-    distances: Floats
-    sets: Sets
-    identities: Ints
-    """Equal for equal labels, and negative for none."""
-    candidates: int
-    """How many tracklets the filters kept."""
 
 
 class SetIndex:
@@ -139,7 +127,5 @@ def _best(rows: Rows, slots: Ints, distances: Floats, query: Query) -> Ints:
         near = np.flatnonzero(distances <= np.partition(distances, query.k - 1)[query.k - 1])
     order = near[np.lexsort((rows.keys[slots[near]], distances[near]))]
     if query.group_by == "identity":
-        identities = rows.identities[slots[order]]
-        groups = np.where(identities == NO_LABEL, -1 - np.arange(len(order)), identities)
-        order = order[np.sort(np.unique(groups, return_index=True)[1])]
+        order = order[first_of_each(rows.identities[slots[order]])]
     return order[: query.k]

@@ -15,8 +15,8 @@ from resight.matching import adaptation
 from resight.matching.metrics.interface import Labelled
 from resight.matching.projection import Projection
 from resight.matching.ranking import Ranking
-from resight.services import generations
-from resight.services.galleries import network_descriptor
+from resight.services import builds
+from resight.services.describe import bundle_of
 from resight.services.service import Service
 from resight.store import galleries, vectors
 from resight.store.database import Connection
@@ -39,9 +39,6 @@ class _Fit:
 
 
 def start(service: Service, gallery: Gallery, metric: GalleryMetric) -> Job:
-    if gallery.descriptor != "external":
-        network_descriptor(service, gallery)
-
     def work(report: Report) -> dict[str, Any]:
         try:
             return _adapt(service, gallery, metric, report)
@@ -61,13 +58,13 @@ def _adapt(
             raise InvalidInputError("external", "external vectors are compared as given")
         people = _sample(vectors.labelled_keys(connection, gallery))
         _require(len(people), "identities with two tracklets or more")
-        site = _site(connection, people)
+        site = _site(connection, gallery, people)
     earlier = _Fit(**gallery.adaptation or {})
     fit = _Fit(metric, gallery.revision, len(people), _digest(site))
     if (fit.metric, fit.digest) == (earlier.metric, earlier.digest):
         raise InvalidInputError("unchanged", "the labelled tracklets are as they were last time")
 
-    shipped = Projection.from_bytes(service.bundle.projection(gallery.descriptor))
+    shipped = Projection.from_bytes(bundle_of(service, gallery).projection(gallery.descriptor))
     check = partial(adaptation.check, site, shipped=shipped, report=lambda done: report(0.6 * done))
     views = np.unique(np.stack([site.samples.people, adaptation.views(site)]), axis=1)
     judges = np.flatnonzero(np.bincount(views[0]) > 1)
@@ -96,8 +93,15 @@ def _adapt(
     }
     if checked.helps:
         projection = adaptation.refit(site, checked, shipped)
-        gallery = generations.switch(
-            service, gallery, projection, lambda done: report(0.8 + 0.2 * done), asdict(fit)
+        content = projection.to_bytes()
+        make = replace(
+            gallery.make,
+            dimensions=len(projection.offset),
+            projection=galleries.projection_hash(content),
+            adaptation=asdict(fit),
+        )
+        gallery = builds.switch(
+            service, gallery, make, content, lambda done: report(0.8 + done / 5)
         )
         result |= {"site_share": checked.site_share, "generation": gallery.generation}
     return result
@@ -129,13 +133,15 @@ def _sample(labelled: list[LabelledKey]) -> list[list[LabelledKey]]:
     ]
 
 
-def _site(connection: Connection, people: list[list[LabelledKey]]) -> adaptation.Site:
+def _site(
+    connection: Connection, gallery: Gallery, people: list[list[LabelledKey]]
+) -> adaptation.Site:
     members = [(person, one) for person, own in enumerate(people) for one in own]
     rows_each = max(1, ROWS // len(members))
     cameras: dict[str | None, int] = {}
     rows, labels = [], []
     for tracklet, (person, one) in enumerate(members):
-        cycles = vectors.get_descriptors(connection, [one.key])[one.key].astype(np.float32)
+        cycles = vectors.get_descriptors(connection, gallery, [one.key])[one.key].astype(np.float32)
         # Where there are too many cycles to use singly, neighbours are averaged, not dropped.
         for part in np.array_split(cycles, min(len(cycles), rows_each)):
             rows.append(part.mean(0))

@@ -1,9 +1,10 @@
 """Enrolling pictures and vectors, and extending a tracklet."""
 
+import contextlib
 import hashlib
 import json
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Literal
 
@@ -15,13 +16,13 @@ from resight.domain.records import Gallery, Labels, Tracklet
 from resight.domain.uploads import Upload
 from resight.matching.sets import Sets
 from resight.services import statistics
-from resight.services.galleries import network_descriptor, revising
-from resight.services.generations import embedded
+from resight.services.describe import describe, embedded
+from resight.services.galleries import revising
 from resight.services.service import Service
 from resight.store import galleries, tracklets, vectors
 from resight.store.database import Connection
 from resight.store.tracklets import NewTracklet
-from resight.worker.messages import Description, Task
+from resight.worker.messages import Description, Purpose
 
 EXTENDED_CYCLES = 16
 """The most that a tracklet keeps, however often it is extended."""
@@ -44,7 +45,6 @@ def enrol_pictures(
     labels: Labels,
     fps: float | None,
 ) -> list[Tracklet]:
-    task = Task(purpose, uploads, network_descriptor(service, gallery), fps, gallery.keep_frames)
     ids = (
         numbered_ids(chosen_id, len(uploads))
         if purpose == "stills"
@@ -54,16 +54,15 @@ def enrol_pictures(
     with service.database.reading() as connection:  # a retry costs no network pass
         if keys := tracklets.earlier_attempt(connection, gallery, ids, digest):
             return tracklets.by_keys(connection, keys)
-    descriptions = service.worker.describe(task)
-    new = [
-        NewTracklet(name, labels, len(one.descriptors), one.frames, asdict(one.selection))
-        for name, one in zip(ids, descriptions, strict=True)
-    ]
-    with revising(service, gallery) as (connection, gallery):
+    with _described(service, gallery, purpose, uploads, fps) as (connection, gallery, found):
         keys = tracklets.earlier_attempt(connection, gallery, ids, digest)
         if keys is None:
+            new = [
+                NewTracklet(name, labels, len(one.descriptors), one.frames, asdict(one.selection))
+                for name, one in zip(ids, found, strict=True)
+            ]
             keys = tracklets.add(connection, gallery, new, digest)
-            _put(service, connection, gallery, dict(zip(keys, descriptions, strict=True)))
+            _put(service, connection, gallery, dict(zip(keys, found, strict=True)))
             statistics.refresh(connection, gallery, [labels.camera])
         return tracklets.by_keys(connection, keys)
 
@@ -85,12 +84,10 @@ def extend(
     service: Service, gallery: Gallery, tracklet_id: str, uploads: list[Upload], fps: float | None
 ) -> Tracklet:
     """Describe later frames of a track and add their cycles to its set."""
-    task = Task("tracklet", uploads, network_descriptor(service, gallery), fps, gallery.keep_frames)
     digest = _digest(["frames", fps], [upload.content for upload in uploads])
     with service.database.reading() as connection:
         tracklets.get(connection, gallery, tracklet_id)
-    (later,) = service.worker.describe(task)
-    with revising(service, gallery) as (connection, gallery):
+    with _described(service, gallery, "tracklet", uploads, fps) as (connection, gallery, (later,)):
         old = tracklets.get(connection, gallery, tracklet_id)
         if tracklets.has_receipt(connection, old.key, digest):
             return old
@@ -100,7 +97,8 @@ def extend(
         kept = _spread([cycle[0] for cycle in cycles])
         reason = f"Extended. Of its latest {later.frames} frames: {later.selection.reason}"
         selection = replace(later.selection, reason=reason, cycles=tuple(cycles[n] for n in kept))
-        stored = vectors.get_descriptors(connection, [old.key])[old.key]
+        stored = vectors.get_descriptors(connection, gallery, [old.key])[old.key]
+        vectors.drop_vectors(connection, old.key)
         joined = np.vstack([stored, later.descriptors])[kept]
         _put(service, connection, gallery, {old.key: replace(later, descriptors=joined)}, before)
         vectors.keep_only_frames(connection, old.key, selection.frames)
@@ -108,6 +106,22 @@ def extend(
         galleries.next_generation(connection, gallery)
         sizes = {"frames": before + later.frames, "vectors": len(kept)}
         return tracklets.change(connection, gallery, old.key, selection=asdict(selection), **sizes)
+
+
+@contextlib.contextmanager
+def _described(
+    service: Service, gallery: Gallery, purpose: Purpose, uploads: list[Upload], fps: float | None
+) -> Iterator[tuple[Connection, Gallery, list[Description]]]:
+    """Describe the uploads and then open a revision, over again if the model changed between."""
+    while True:
+        extractor = gallery.extractor
+        found = describe(
+            service, gallery, purpose, uploads, fps=fps, keep_frames=gallery.keep_frames
+        )
+        with revising(service, gallery) as (connection, gallery):
+            if gallery.extractor == extractor:
+                yield connection, gallery, found
+                return
 
 
 def _put(
@@ -119,7 +133,7 @@ def _put(
 ) -> None:
     """Project inside the transaction, where the projection cannot change."""
     descriptors = {key: one.descriptors for key, one in described.items()}
-    vectors.put_descriptors(connection, descriptors)
+    vectors.put_descriptors(connection, gallery, descriptors)
     projection = service.indexes.projection(connection, gallery)
     vectors.put_embeddings(connection, gallery.build, embedded(projection, descriptors))
     for key, one in described.items():

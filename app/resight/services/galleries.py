@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from resight.bundles.manifest import NetworkDescriptor
-from resight.domain.errors import ConflictError, InvalidInputError
-from resight.domain.records import Descriptor, Gallery
+from resight.domain.errors import InvalidInputError
+from resight.domain.records import Descriptor, Gallery, Make
 from resight.matching.projection import Projection
 from resight.services.service import Service
 from resight.store import galleries
@@ -18,25 +18,44 @@ def create(
     name: str,
     descriptor: Descriptor | None,
     dimensions: int | None,
+    model: str | None,
     **options: Any,
 ) -> Gallery:
-    manifest = service.bundle.manifest
-    descriptor = descriptor or manifest.default_descriptor
+    if (descriptor == "external") != (dimensions is not None):
+        raise InvalidInputError(
+            "invalid_field", "dimensions: an external gallery needs it, and no other"
+        )
     if descriptor != "external":
-        if dimensions is not None:
-            raise InvalidInputError(
-                "invalid_field", "dimensions: only an external gallery takes it"
-            )
-        if descriptor not in manifest.descriptors:
-            detail = f"descriptor: the model {manifest.name!r} does not offer {descriptor}"
-            raise InvalidInputError("invalid_field", detail)
-        content = service.bundle.projection(descriptor)
-        dimensions = len(Projection.from_bytes(content).offset)
-        options |= {"extractor": manifest.extractor_hash(descriptor), "projection": content}
-    elif dimensions is None:
-        raise InvalidInputError("invalid_field", "dimensions: an external gallery needs it")
+        make, content = fresh_make(service, model, descriptor)
+    elif model:
+        raise InvalidInputError("invalid_field", "model: an external gallery has none")
+    else:
+        make, content = Make(descriptor=descriptor, dimensions=dimensions or 0), b""
     with service.database.writing() as connection:
-        return galleries.create(connection, name, descriptor, dimensions, **options)
+        if content:
+            galleries.put_projection(connection, content)
+        return galleries.create(connection, name, make, **options)
+
+
+def fresh_make(
+    service: Service, model: str | None, descriptor: NetworkDescriptor | None
+) -> tuple[Make, bytes]:
+    """A model's descriptor with its own projection, and that projection's content."""
+    bundle = service.library.find(model) if model else service.default_model
+    manifest = bundle.manifest
+    descriptor = descriptor or manifest.default_descriptor
+    if descriptor not in manifest.descriptors:
+        detail = f"descriptor: the model {manifest.name!r} does not offer {descriptor}"
+        raise InvalidInputError("invalid_field", detail)
+    content = bundle.projection(descriptor)
+    make = Make(
+        descriptor=descriptor,
+        dimensions=len(Projection.from_bytes(content).offset),
+        model=manifest.id,
+        extractor=manifest.extractor_hash(descriptor),
+        projection=galleries.projection_hash(content),
+    )
+    return make, content
 
 
 def get(service: Service, name: str) -> Gallery:
@@ -71,26 +90,6 @@ def revising(
         gallery = galleries.begin_revision(connection, gallery)
         yield connection, gallery
     service.indexes.current(gallery)
-
-
-def network_descriptor(service: Service, gallery: Gallery) -> NetworkDescriptor:
-    """The gallery's descriptor, provided that the loaded model made its vectors."""
-    manifest, descriptor = service.bundle.manifest, gallery.descriptor
-    if descriptor == "external":
-        detail = (
-            f"files: gallery {gallery.name!r} is external, so it takes vectors and not pictures"
-        )
-        raise InvalidInputError("wrong_descriptor", detail)
-    if (
-        descriptor not in manifest.descriptors
-        or manifest.extractor_hash(descriptor) != gallery.extractor
-    ):
-        detail = (
-            f"gallery {gallery.name!r} was made with another model than {manifest.name!r}, so their"
-            " vectors cannot be compared: set RESIGHT_MODEL to that model, or use a new gallery"
-        )
-        raise ConflictError("other_model", detail)
-    return descriptor
 
 
 def require_external(gallery: Gallery) -> None:

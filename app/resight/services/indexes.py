@@ -16,6 +16,7 @@ from resight.index.set_index import SetIndex
 from resight.index.table import Rows
 from resight.matching.offsets import Offsets
 from resight.matching.projection import Projection
+from resight.matching.strays import entries_without_strays, without_strays
 from resight.store import galleries, offsets, vectors
 from resight.store.database import Connection, Database
 
@@ -51,7 +52,7 @@ class Indexes:
                 self._live[gallery.id] = self._loaded(connection, gallery)
         # Compile the distance loops now, rather than in the first search.
         empty = SetIndex(1)
-        empty.search(np.zeros((1, 1), np.float32), Query()).sets.means()
+        empty.search(without_strays(np.zeros((1, 1), np.float32)), Query()).sets.means()
 
     def close(self) -> None:
         self._tidier.shutdown(cancel_futures=True)
@@ -126,7 +127,8 @@ def _read_changes(
     connection: Connection, gallery: Gallery, index: SetIndex, known: Offsets, since: int
 ) -> None:
     for entries in vectors.entries_changed(connection, gallery, since):
-        index.table.put(known.corrected(entries))
+        as_given = gallery.descriptor == "external"
+        index.table.put(entries if as_given else entries_without_strays(known.corrected(entries)))
 
 
 def _mostly_dead(live: Live) -> bool:

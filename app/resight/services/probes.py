@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from resight.domain.arrays import Floats
-from resight.domain.records import Gallery
+from resight.domain.records import Gallery, Make
 from resight.domain.uploads import Upload
+from resight.matching.strays import without_strays
 from resight.media.vectors import checked_vectors
-from resight.services.galleries import network_descriptor, require_external
-from resight.services.generations import embedded
+from resight.services.describe import describe, embedded
+from resight.services.galleries import require_external
 from resight.services.indexes import Live
 from resight.services.service import Service
 from resight.store import tracklets
-from resight.worker.messages import Task
+from resight.worker.messages import Description
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,19 @@ class Probe:
 def from_pictures(
     service: Service, gallery: Gallery, uploads: list[Upload], fps: float | None, camera: str | None
 ) -> Probe:
-    (found,) = service.worker.describe(
-        Task("probe", uploads, network_descriptor(service, gallery), fps)
-    )
-    return Probe(
-        lambda live: live.offsets.probe(
-            embedded(live.projection, {0: found.descriptors})[0], camera
+    def described(make: Make) -> tuple[str | None, Description]:
+        return make.extractor, describe(service, make, "probe", uploads, fps=fps)[0]
+
+    def vectors_in(live: Live) -> Floats:
+        extractor, found = first
+        if extractor != live.gallery.extractor:  # the model was switched meanwhile
+            _, found = described(live.gallery)
+        return without_strays(
+            live.offsets.probe(embedded(live.projection, {0: found.descriptors})[0], camera)
         )
-    )
+
+    first = described(gallery)
+    return Probe(vectors_in)
 
 
 def from_vectors(gallery: Gallery, values: Any) -> Probe:

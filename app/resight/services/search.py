@@ -7,8 +7,10 @@ import numpy as np
 from resight.domain.arrays import Floats
 from resight.domain.records import Gallery, Tracklet
 from resight.domain.search import Decision, Distance, Query
+from resight.index.hits import Hits
+from resight.matching import rerank
 from resight.matching.calibration import NEIGHBOURS, Calibration, Verdict
-from resight.matching.sets import Sets, set_distances
+from resight.matching.sets import Sets, distance_matrix, set_distances
 from resight.services.indexes import Live
 from resight.services.probes import Probe
 from resight.services.service import Service
@@ -39,15 +41,9 @@ class Comparison:
 
 def search(service: Service, gallery: Gallery, probe: Probe, query: Query) -> Found:
     calibrated = gallery.descriptor != "external"
-    # The verdict rests on the nearest tracklets, however the matches are grouped or cut.
-    nearest = (
-        replace(query, k=max(query.k, NEIGHBOURS), group_by="tracklet") if calibrated else query
-    )
     while True:
         live, (vectors,) = _embedded(service, gallery, probe)
-        hits = neighbours = live.index.search(vectors, nearest, probe.key, live.rows)
-        if query.group_by != nearest.group_by:
-            hits = live.index.search(vectors, query, probe.key, live.rows)
+        hits, neighbours = _ranked(live, vectors, probe.key, query, NEIGHBOURS * calibrated)
         keys = hits.keys[: query.k].tolist()
         with service.database.reading() as connection:
             found = tracklets.by_keys(connection, keys)
@@ -57,14 +53,34 @@ def search(service: Service, gallery: Gallery, probe: Probe, query: Query) -> Fo
     decision: Decision | None = "unknown" if calibrated else None
     probabilities: dict[int, float] = {}
     if calibrated and found:
-        further = np.flatnonzero(~np.isin(hits.keys, neighbours.keys))
-        means = np.vstack([neighbours.sets.means(), hits.sets.subset(further).means()])
-        verdict = _calibration(live).judge(vectors, means, neighbours.identities, hits.candidates)
-        judged = np.concatenate([neighbours.keys, hits.keys[further]])
+        judged = neighbours.followed_by(hits)
+        verdict = _calibration(live).judge(
+            vectors, judged.sets.means(), neighbours.identities, hits.candidates
+        )
         decision = _decision(gallery, verdict)
-        probabilities = dict(zip(judged.tolist(), verdict.probabilities.tolist(), strict=True))
+        probabilities = dict(zip(judged.keys.tolist(), verdict.probabilities.tolist(), strict=True))
     matches = list(map(Match, found, hits.distances.tolist(), map(probabilities.get, keys)))
     return Found(live.gallery.generation, decision, matches)
+
+
+def _ranked(
+    live: Live, probe: Floats, leave_out: int | None, query: Query, depth: int
+) -> tuple[Hits, Hits]:
+    """Return the matches, and the best `depth` or more tracklets with no grouping."""
+    depth = max(depth, rerank.DEPTH * query.rerank)
+    nearest = replace(query, k=max(query.k, depth), group_by="tracklet") if depth else query
+    hits = neighbours = live.index.search(probe, nearest, leave_out, live.rows)
+    if query.group_by != nearest.group_by:
+        hits = live.index.search(probe, query, leave_out, live.rows)
+    if query.rerank and len(hits.keys):
+        count = min(len(neighbours.keys), rerank.DEPTH)
+        sets = Sets.of([probe, *(neighbours.sets[index] for index in range(count))])
+        order = rerank.reranked(distance_matrix(sets, sets, query.distance)).argsort(kind="stable")
+        neighbours = neighbours[np.concatenate([order, np.arange(count, len(neighbours.keys))])]
+        hits = (
+            neighbours if query.group_by == "tracklet" else neighbours.followed_by(hits).grouped()
+        )
+    return hits, neighbours
 
 
 def verify(

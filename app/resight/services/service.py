@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from filelock import FileLock, Timeout
 
 from resight.bundles.bundle import Bundle
+from resight.bundles.library import Library
 from resight.domain.errors import ConflictError
 from resight.domain.settings import Settings
 from resight.services.indexes import Indexes
@@ -18,7 +19,8 @@ from resight.worker.supervisor import Supervisor
 
 @dataclass(frozen=True)
 class Service:
-    bundle: Bundle
+    library: Library
+    default_model: Bundle
     database: Database
     indexes: Indexes
     worker: Supervisor
@@ -40,6 +42,8 @@ def running(settings: Settings) -> Iterator[Service]:
             )
             raise ConflictError("data_folder_in_use", detail) from None
         key = admin_key(settings)
+        library = Library(settings.models_dir)
+        bundle = library.install(bundle)
         worker = Supervisor(settings, bundle)
         started = worker.start()  # it loads its network while the galleries load here
         parts.callback(worker.stop)
@@ -50,4 +54,4 @@ def running(settings: Settings) -> Iterator[Service]:
         indexes.load_all()
         jobs = parts.enter_context(contextlib.closing(Jobs(database)))
         started.result()
-        yield Service(bundle, database, indexes, worker, jobs, key.encode())
+        yield Service(library, bundle, database, indexes, worker, jobs, key.encode())

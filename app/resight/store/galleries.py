@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, exists, insert, select, up
 
 from resight.domain.changes import KEY_BITS
 from resight.domain.errors import ConflictError, NotFoundError
-from resight.domain.records import Descriptor, Gallery
+from resight.domain.records import Gallery, Make
 from resight.store.tables import galleries, projections
 
 _BY_NAME = select(galleries).where(galleries.c.name == bindparam("name"))
@@ -17,22 +17,16 @@ _BY_NAME = select(galleries).where(galleries.c.name == bindparam("name"))
 def create(
     connection: Connection,
     name: str,
-    descriptor: Descriptor,
-    dimensions: int,
+    make: Make,
     *,
-    extractor: str | None = None,
-    projection: bytes | None = None,
     false_match_rate: float = 0.05,
     keep_frames: bool = True,
 ) -> Gallery:
     if connection.execute(_BY_NAME, {"name": name}).first():
         raise ConflictError("gallery_exists", f"there is already a gallery named {name!r}")
     row = insert(galleries).values(
+        **vars(make),
         name=name,
-        descriptor=descriptor,
-        dimensions=dimensions,
-        extractor=extractor,
-        projection=put_projection(connection, projection) if projection else None,
         build=1,
         generation=1,
         revision=0,
@@ -89,11 +83,14 @@ def erase(connection: Connection, gallery: Gallery) -> None:
     drop_unused_projections(connection)
 
 
-def put_projection(connection: Connection, content: bytes) -> str:
-    digest = hashlib.sha256(content).hexdigest()[:16]
+def projection_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def put_projection(connection: Connection, content: bytes) -> None:
+    digest = projection_hash(content)
     if not connection.scalar(select(exists().where(projections.c.hash == digest))):
         connection.execute(insert(projections).values(hash=digest, content=content))
-    return digest
 
 
 def projection_content(connection: Connection, digest: str) -> bytes:
@@ -102,7 +99,8 @@ def projection_content(connection: Connection, digest: str) -> bytes:
 
 
 def drop_unused_projections(connection: Connection) -> None:
-    used = exists().where(galleries.c.projection == projections.c.hash)
+    previous = galleries.c.previous["projection"].as_string()
+    used = exists().where(projections.c.hash.in_([galleries.c.projection, previous]))
     connection.execute(delete(projections).where(~used))
 
 

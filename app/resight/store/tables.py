@@ -69,6 +69,7 @@ galleries = Table(
     Column("name", Text, nullable=False, unique=True),
     Column("descriptor", Text, nullable=False),
     Column("dimensions", Integer, nullable=False),
+    Column("model", Text),
     Column("extractor", Text),
     Column("projection", Text, ForeignKey("projections.hash")),
     Column("build", Integer, nullable=False),
@@ -76,6 +77,7 @@ galleries = Table(
     Column("calibration", Document),
     Column("revision", BigInteger, nullable=False),
     Column("adaptation", Document),
+    Column("previous", Document),
     Column("next_key", BigInteger, nullable=False),
     Column("tracklets", BigInteger, nullable=False),
     Column("false_match_rate", Float, nullable=False),
@@ -119,7 +121,11 @@ embeddings = Table(
     Column("content", LargeBinary, nullable=False),
 )
 descriptors = Table(
-    "descriptors", schema, _tracklet(), Column("content", LargeBinary, nullable=False)
+    "descriptors",
+    schema,
+    _tracklet(),
+    Column("extractor", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
 )
 frames = Table(
     "frames",

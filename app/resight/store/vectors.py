@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import (
     BigInteger,
+    ColumnElement,
     Connection,
     Row,
     Select,
     Table,
     delete,
+    exists,
     insert,
     select,
     type_coerce,
@@ -20,9 +22,9 @@ from sqlalchemy import (
 
 from resight.domain.arrays import Floats, Ints
 from resight.domain.changes import NO_TIME, Entries
-from resight.domain.records import Gallery
+from resight.domain.records import Gallery, Make
 from resight.store.tables import descriptors, embeddings, erasures, frames, tracklets
-from resight.store.tracklets import chunks, keys_of, seen_by
+from resight.store.tracklets import keys_of, seen_by
 
 ENTRIES_AT_ONCE = 20_000
 
@@ -39,9 +41,6 @@ def put_embeddings(connection: Connection, build: int, sets: Mapping[int, Floats
         {"key": key, "build": build, "content": vectors.astype("<f4").tobytes()}
         for key, vectors in sets.items()
     ]
-    for some in chunks(list(sets)):
-        stale = embeddings.c.key.in_(some) & (embeddings.c.build == build)
-        connection.execute(delete(embeddings).where(stale))
     _insert(connection, embeddings, rows)
 
 
@@ -50,24 +49,45 @@ def drop_other_builds(connection: Connection, gallery: Gallery) -> None:
     connection.execute(delete(embeddings).where(others))
 
 
-def put_descriptors(connection: Connection, sets: Mapping[int, NDArray[np.float16]]) -> None:
+def put_descriptors(
+    connection: Connection, make: Make, sets: Mapping[int, NDArray[np.float16]]
+) -> None:
     # LOMO is mostly zeros, and its other values are few.
+    contents = {key: zlib.compress(rows.astype("<f2").tobytes(), 1) for key, rows in sets.items()}
     rows = [
-        {"key": key, "content": zlib.compress(rows.astype("<f2").tobytes(), 1)}
-        for key, rows in sets.items()
+        {"key": key, "extractor": make.extractor, "content": one} for key, one in contents.items()
     ]
-    connection.execute(delete(descriptors).where(descriptors.c.key.in_(sets)))
     _insert(connection, descriptors, rows)
 
 
-def get_descriptors(connection: Connection, keys: Sequence[int]) -> dict[int, NDArray[np.float16]]:
-    """Return [cycles, dimensions] for each of the keys that has not been erased."""
+def get_descriptors(
+    connection: Connection, make: Make, keys: Sequence[int]
+) -> dict[int, NDArray[np.float16]]:
+    """Return [cycles, dimensions] for each of the keys that has them."""
     query = select(descriptors.c.key, descriptors.c.content, tracklets.c.vectors).join(tracklets)
     return {
         key: np.frombuffer(zlib.decompress(content), "<f2").reshape(cycles, -1)
-        for some in chunks(keys)
-        for key, content, cycles in connection.execute(query.where(descriptors.c.key.in_(some)))
+        for key, content, cycles in connection.execute(query.where(_made_by(make, keys)))
     }
+
+
+def keys_described(connection: Connection, make: Make, keys: Sequence[int]) -> set[int]:
+    return set(connection.scalars(select(descriptors.c.key).where(_made_by(make, keys))))
+
+
+def keep_only_descriptors(connection: Connection, gallery: Gallery, makes: Sequence[Make]) -> None:
+    others = descriptors.c.extractor.not_in([make.extractor for make in makes])
+    connection.execute(delete(descriptors).where(keys_of(gallery, descriptors.c.key), others))
+
+
+def drop_vectors(connection: Connection, key: int) -> None:
+    """Of every make and build, for a tracklet whose cycles have changed."""
+    for table in (descriptors, embeddings):
+        connection.execute(delete(table).where(table.c.key == key))
+
+
+def _made_by(make: Make, keys: Sequence[int]) -> ColumnElement[bool]:
+    return descriptors.c.key.in_(keys) & (descriptors.c.extractor == make.extractor)
 
 
 def put_frames(connection: Connection, key: int, jpegs: Mapping[int, bytes]) -> None:
@@ -86,9 +106,21 @@ def get_frame(connection: Connection, key: int, number: int) -> bytes | None:
     return jpeg
 
 
-def keys_changed(connection: Connection, gallery: Gallery, since: int) -> list[int]:
-    changed = (tracklets.c.gallery_id == gallery.id) & (tracklets.c.revision > since)
-    return list(connection.scalars(select(tracklets.c.key).where(changed)))
+def get_frames(connection: Connection, key: int) -> list[bytes]:
+    return list(
+        connection.scalars(
+            select(frames.c.jpeg).where(frames.c.key == key).order_by(frames.c.number)
+        )
+    )
+
+
+def keys_without_build(connection: Connection, gallery: Gallery, build: int) -> list[int]:
+    built = exists().where(embeddings.c.key == tracklets.c.key, embeddings.c.build == build)
+    return list(
+        connection.scalars(
+            select(tracklets.c.key).where(tracklets.c.gallery_id == gallery.id, ~built)
+        )
+    )
 
 
 def keys_erased(connection: Connection, gallery: Gallery, since: int) -> Ints:

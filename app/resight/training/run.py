@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from resight.bundles.bundle import MANIFEST, Bundle, write_bundle
+from resight.bundles.bundle import Bundle, require_vacant, write_bundle
 from resight.bundles.manifest import (
     Block,
     Checksum,
@@ -20,7 +20,6 @@ from resight.datasets.splits import split
 from resight.descriptors.extractor import Extractor
 from resight.descriptors.network.weights import weight_files
 from resight.descriptors.runtimes import torch_runtime
-from resight.domain.errors import ConflictError
 from resight.domain.progress import Tracker
 from resight.training.data import cycle_frames, fingerprint, hold_out, samples_of
 from resight.training.loop import Progress, Trainer
@@ -47,9 +46,8 @@ class Run:
 
 def train(run: Run, report: Callable[[Progress], None], track: Tracker) -> Bundle:
     """Train, or go on from the checkpoint, and write the bundle. Test people are never read."""
-    if (run.out / MANIFEST).exists() and not run.checkpoint.exists():
-        detail = f"{run.out} already holds a model: choose another folder, or remove it"
-        raise ConflictError("bundle_exists", detail)
+    if not run.checkpoint.exists():
+        require_vacant(run.out)
     recipe = recipe_for(run.preset)
     sightings = split(run.dataset, run.seed).train
     learn, held = hold_out(cycle_frames(track(sightings, description="Choosing frames")), run.seed)

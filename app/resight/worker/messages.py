@@ -1,6 +1,8 @@
 """What passes between the API process and its worker. Importing this loads no network."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -11,15 +13,20 @@ from resight.domain.errors import ResightError
 from resight.domain.selection import Selection
 from resight.domain.uploads import Upload
 
+Purpose = Literal["probe", "tracklet", "stills", "kept"]
+"""Probes go first. `stills` gives a tracklet for each upload, and `kept` one for each selection."""
+
 
 @dataclass(frozen=True)
 class Task:
-    purpose: Literal["probe", "tracklet", "stills"]
-    """`stills` gives a tracklet for each upload. Probes go before other work."""
+    purpose: Purpose
     uploads: list[Upload]
+    model: Path
     descriptor: NetworkDescriptor
     fps: float | None = None
     keep_frames: bool = False
+    selections: Sequence[Selection] = ()
+    """For `kept`, whose uploads are these selections' frames, one after another."""
 
 
 @dataclass(frozen=True)

@@ -3,22 +3,23 @@
 import itertools
 import logging
 import queue
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
-from resight.bundles.manifest import Block, NetworkDescriptor
 from resight.descriptors.chosen import ChosenFrames
 from resight.descriptors.cycles import select_frames
-from resight.descriptors.extractor import Extractor, join
+from resight.descriptors.extractor import join
 from resight.domain.errors import ResightError
 from resight.domain.selection import Selection
 from resight.media.clips import Decoded
 from resight.media.images import encode_jpeg
 from resight.media.tracklets import decode_pictures, decode_tracklet
 from resight.worker.messages import Description, Outcome, Task
+from resight.worker.models import Model
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,7 @@ class _Unit:
 
     turn: tuple[bool, int]
     request: _Request = field(compare=False)
+    model: Model = field(compare=False)
     chosen: ChosenFrames = field(compare=False)
     selection: Selection = field(compare=False)
     frames: int = field(compare=False)
@@ -46,13 +48,9 @@ class _Unit:
 
 class Pipeline:
     def __init__(
-        self,
-        extractor: Extractor,
-        descriptors: Mapping[NetworkDescriptor, Mapping[Block, float]],
-        reply: Callable[[int, Outcome], None],
-        threads: int,
+        self, models: Callable[[Path], Model], reply: Callable[[int, Outcome], None], threads: int
     ) -> None:
-        self._extractor, self._descriptors, self._reply = extractor, descriptors, reply
+        self._models, self._reply = models, reply
         # Probes have decoders of their own, so that a long clip cannot hold them up.
         self._decoders = {bulk: ThreadPoolExecutor(threads, "decode") for bulk in (False, True)}
         self._ready: queue.PriorityQueue[_Unit] = queue.PriorityQueue()
@@ -64,7 +62,7 @@ class Pipeline:
     def describe_next_batch(self) -> None:
         """Wait for one tracklet, add whatever else is ready and fits, and describe them."""
         batch = [self._ready.get()]
-        room = self._extractor.batch_frames - len(batch[0].chosen.crops)
+        room = batch[0].model.extractor.batch_frames - len(batch[0].chosen.crops)
         while not self._ready.empty():
             unit = self._ready.get()
             room -= len(unit.chosen.crops)
@@ -75,13 +73,14 @@ class Pipeline:
         self._describe(batch)
 
     def _prepare(self, request: _Request) -> None:
-        task = request.task
+        task, units = request.task, []
         try:
-            if task.purpose == "stills":
-                tracklets = [Decoded([crop]) for crop in decode_pictures(task.uploads)]
-            else:
-                tracklets = [decode_tracklet(task.uploads)]
-            units = [self._unit(request, tracklet) for tracklet in tracklets]
+            tracklets = list(_tracklets(task))
+            model = self._models(task.model)
+            for chosen, selection, frames in tracklets:
+                kept = list(map(encode_jpeg, chosen.crops)) if task.keep_frames else []
+                turn = (task.purpose != "probe", next(self._turns))
+                units.append(_Unit(turn, request, model, chosen, selection, frames, kept))
         except Exception as error:
             self._fail(request, error)
             return
@@ -89,26 +88,19 @@ class Pipeline:
         for unit in units:
             self._ready.put(unit)
 
-    def _unit(self, request: _Request, decoded: Decoded) -> _Unit:
-        task = request.task
-        selection = select_frames(decoded.frames, task.fps or decoded.fps)
-        chosen = ChosenFrames.of(decoded.frames, selection)
-        kept = list(map(encode_jpeg, chosen.crops)) if task.keep_frames else []
-        turn = (task.purpose != "probe", next(self._turns))
-        return _Unit(turn, request, chosen, selection, len(decoded.frames), kept)
-
     def _describe(self, batch: list[_Unit]) -> None:
         batch = [unit for unit in batch if not unit.request.failed]
         if not batch:
             return
+        model = batch[0].model
         try:
-            weights = self._descriptors[batch[0].request.task.descriptor]
-            found = self._extractor.blocks([unit.chosen for unit in batch], weights)
+            weights = model.manifest.descriptors[batch[0].request.task.descriptor]
+            found = model.extractor.blocks([unit.chosen for unit in batch], weights)
             descriptors = [join(blocks, weights).astype(np.float16) for blocks in found]
             if not all(np.isfinite(rows).all() for rows in descriptors):
                 raise FloatingPointError("the network gave a value that is not finite")
         except Exception as error:
-            self._extractor.check_device()
+            model.extractor.check_device()
             if len(batch) == 1:
                 self._fail(batch[0].request, error)
             else:  # find the one at fault, and serve the rest
@@ -132,6 +124,23 @@ class Pipeline:
         self._reply(request.number, error)
 
 
-def _kind(unit: _Unit) -> tuple[bool, str]:
+def _tracklets(task: Task) -> Iterator[tuple[ChosenFrames, Selection, int]]:
+    """Yield each tracklet's chosen frames, how they were chosen, and of how many."""
+    if task.purpose == "kept":
+        crops = iter(decode_pictures(task.uploads))
+        for selection in task.selections:
+            frames = {number: next(crops) for number in selection.frames}
+            yield ChosenFrames.of(frames, selection), selection, len(frames)
+        return
+    if task.purpose == "stills":
+        tracklets = [Decoded([crop]) for crop in decode_pictures(task.uploads)]
+    else:
+        tracklets = [decode_tracklet(task.uploads)]
+    for decoded in tracklets:
+        selection = select_frames(decoded.frames, task.fps or decoded.fps)
+        yield ChosenFrames.of(decoded.frames, selection), selection, len(decoded.frames)
+
+
+def _kind(unit: _Unit) -> tuple[bool, Model, str]:
     """A batch has one descriptor, and a probe does not wait for bulk frames to be described."""
-    return unit.turn[0], unit.request.task.descriptor
+    return unit.turn[0], unit.model, unit.request.task.descriptor

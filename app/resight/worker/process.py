@@ -6,17 +6,15 @@ import pickle
 import signal
 import sys
 import threading
+from pathlib import Path
 from typing import BinaryIO
 
 import cv2
 import torch
 
-from resight.bundles.bundle import Bundle
-from resight.descriptors.chosen import ChosenFrames
-from resight.descriptors.extractor import Extractor
 from resight.domain.errors import ResightError
 from resight.domain.settings import Settings
-from resight.media.figures import walk
+from resight.worker.models import Models
 from resight.worker.pipeline import Pipeline
 
 
@@ -34,15 +32,17 @@ def main() -> None:
             replies.flush()
 
     settings: Settings
-    bundle: Bundle
-    settings, bundle = pickle.load(sys.stdin.buffer)
+    default: Path
+    settings, default = pickle.load(sys.stdin.buffer)
+    cv2.setNumThreads(1)  # crops are too small to share out, and decoders already run side by side
+    models = Models(settings)
     try:
-        extractor = _warm_extractor(bundle, settings)
+        extractor = models(default).extractor
     except (ResightError, OSError) as error:
         send(error)
         return
     threads = max(2, min(8, torch.get_num_threads()))
-    pipeline = Pipeline(extractor, bundle.manifest.descriptors, lambda *reply: send(reply), threads)
+    pipeline = Pipeline(models, lambda *reply: send(reply), threads)
     send(f"{extractor.runtime_name} on {extractor.network.mean.device}")
     threading.Thread(target=_listen, args=(sys.stdin.buffer, pipeline), daemon=True).start()
     try:
@@ -51,15 +51,6 @@ def main() -> None:
     except Exception:
         logging.exception("the worker cannot go on")
         os._exit(1)  # without waiting for its decoders
-
-
-def _warm_extractor(bundle: Bundle, settings: Settings) -> Extractor:
-    """Compile and page in everything now, rather than in the first request."""
-    cv2.setNumThreads(1)  # crops are too small to share out, and decoders already run side by side
-    extractor = Extractor.load(bundle, settings)
-    blocks = {block for weights in bundle.manifest.descriptors.values() for block in weights}
-    extractor.blocks([ChosenFrames(walk(0, frames=2), [[0, 1]])], blocks)
-    return extractor
 
 
 def _listen(tasks: BinaryIO, pipeline: Pipeline) -> None:

@@ -47,7 +47,7 @@ class _Pending:
 
 class Supervisor:
     def __init__(self, settings: Settings, bundle: Bundle) -> None:
-        self._greeting = (settings.model_copy(update={"api_key": None}), bundle)
+        self._greeting = (settings.model_copy(update={"api_key": None}), bundle.folder)
         self._changed = threading.Condition()
         self._waiting: list[_Pending] = []
         self._sent: dict[int, _Pending] = {}

@@ -1,14 +1,14 @@
-"""Galleries, and the jobs that adapt them."""
+"""Galleries."""
 
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter
 
 from resight.api import requests, responses
 from resight.api.bodies import BodyDep
 from resight.api.dependencies import PagingDep, ServiceDep
 from resight.api.openapi import takes
-from resight.services import adapt, galleries
+from resight.services import galleries
 
 router = APIRouter(tags=["galleries"])
 
@@ -51,21 +51,3 @@ def change_gallery(service: ServiceDep, name: str, body: BodyDep) -> Any:
 def erase_gallery(service: ServiceDep, name: str) -> None:
     """Erase the gallery with all that it holds and has learned."""
     galleries.erase(service, name)
-
-
-@router.post(
-    "/galleries/{name}/adapt",
-    status_code=202,
-    response_model=responses.Job,
-    openapi_extra=takes(requests.Adaptation, required=False),
-)
-def adapt_gallery(service: ServiceDep, name: str, body: BodyDep, response: Response) -> Any:
-    """Refit the projection to the gallery's labelled identities, if held-out ones show a gain."""
-    job = adapt.start(service, galleries.get(service, name), body.json(requests.Adaptation).metric)
-    response.headers["Location"] = f"/v1/jobs/{job.id}"
-    return job
-
-
-@router.get("/jobs/{job_id}", response_model=responses.Job)
-def get_job(service: ServiceDep, job_id: str) -> Any:
-    return service.jobs.get(job_id)

@@ -12,6 +12,19 @@ from resight.descriptors.network.trunks import MapShape
 Layers = dict[str, Tensor]
 
 
+class NoHead(nn.Module):
+    """For a trunk that gives an embedding already."""
+
+    descriptor_layer = "embedding"
+
+    def __init__(self, shape: MapShape) -> None:
+        super().__init__()
+        self.width = shape.channels
+
+    def forward(self, maps: Tensor) -> Layers:
+        return {"embedding": maps[:, 0]}
+
+
 class PartsHead(nn.Module):
     """The class token (or the overall mean) beside upper- and lower-body means, batch-normed."""
 

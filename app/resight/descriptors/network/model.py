@@ -5,8 +5,14 @@ from torch import Tensor, nn
 
 from resight.bundles.architecture import Architecture
 from resight.descriptors import elf16
-from resight.descriptors.network.heads import FullyConnectedHead, FusionHead, Layers, PartsHead
-from resight.descriptors.network.trunks import build_trunk
+from resight.descriptors.network.heads import (
+    FullyConnectedHead,
+    FusionHead,
+    Layers,
+    NoHead,
+    PartsHead,
+)
+from resight.descriptors.network.trunks import MapShape, build_trunk
 
 
 class Network(nn.Module):
@@ -14,19 +20,26 @@ class Network(nn.Module):
     std: Tensor
 
     def __init__(
-        self, architecture: Architecture, people: int, *, pretrained: bool = False
+        self,
+        architecture: Architecture,
+        people: int,
+        *,
+        pretrained: bool = False,
+        trunk: tuple[nn.Module, MapShape] | None = None,
     ) -> None:
         """`people` is the number of training identities, which the classifier tells apart."""
         super().__init__()
         self.architecture = architecture
         self.register_buffer("mean", 255 * torch.tensor(architecture.mean), persistent=False)
         self.register_buffer("std", 255 * torch.tensor(architecture.std), persistent=False)
-        self.trunk, self.map_shape = build_trunk(architecture, pretrained=pretrained)
-        self.head = (
-            FullyConnectedHead(self.map_shape, architecture.fc_width)
-            if architecture.fc_width
-            else PartsHead(self.map_shape)
-        )
+        self.trunk, self.map_shape = trunk or build_trunk(architecture, pretrained=pretrained)
+        self.head: NoHead | FullyConnectedHead | PartsHead
+        if architecture.trunk == "onnx":
+            self.head = NoHead(self.map_shape)
+        elif architecture.fc_width:
+            self.head = FullyConnectedHead(self.map_shape, architecture.fc_width)
+        else:
+            self.head = PartsHead(self.map_shape)
         self.classifier = nn.Linear(self.head.width, people, bias=False)
         nn.init.normal_(self.classifier.weight, std=0.001)
         self.fusion = None
@@ -35,7 +48,10 @@ class Network(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         """Map [frames, height, width, 3] uint8 RGB to [frames, positions, channels]."""
-        maps: Tensor = self.trunk(((frames.float() - self.mean) / self.std).permute(0, 3, 1, 2))
+        images = ((frames.float() - self.mean) / self.std).permute(0, 3, 1, 2)
+        maps: Tensor = self.trunk(
+            images.flip(1) if self.architecture.colour_order == "BGR" else images
+        )
         return maps
 
     def describe(self, maps: Tensor, histograms: Tensor | None = None) -> Layers:

@@ -3,8 +3,8 @@
 from safetensors.torch import load, save
 
 from resight.bundles.bundle import Bundle
-from resight.bundles.manifest import WEIGHT_FILES
 from resight.descriptors.network.model import Network
+from resight.descriptors.network.wrapped import onnx_trunk
 from resight.domain.errors import InvalidInputError
 
 
@@ -16,13 +16,21 @@ def weight_files(network: Network) -> dict[str, bytes]:
     }
     trunk = {name: tensor for name, tensor in tensors.items() if name.startswith("trunk.")}
     heads = {name: tensor for name, tensor in tensors.items() if name not in trunk}
-    return dict(zip(WEIGHT_FILES, (save(trunk), save(heads)), strict=True))
+    return dict(zip(network.architecture.weight_files, (save(trunk), save(heads)), strict=True))
 
 
 def load_network(bundle: Bundle) -> Network:
-    network = Network(bundle.manifest.architecture, bundle.manifest.training.people)
+    architecture, training = bundle.manifest.architecture, bundle.manifest.training
+    if architecture.trunk == "onnx":
+        (name,) = architecture.weight_files
+        return Network(
+            architecture, 1, trunk=onnx_trunk(name, bundle.read(name), architecture)
+        ).eval()
+    network = Network(architecture, training.people if training else 1)
     tensors = {
-        key: value for name in WEIGHT_FILES for key, value in load(bundle.read(name)).items()
+        key: value
+        for name in architecture.weight_files
+        for key, value in load(bundle.read(name)).items()
     }
     try:
         network.load_state_dict(tensors)
