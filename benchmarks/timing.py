@@ -1,7 +1,6 @@
 """What the benchmarks share: a server of their own, and one way to time and print."""
 
 import contextlib
-import platform
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -21,7 +20,6 @@ def serving() -> Iterator[tuple[Client, LocalServer]]:
         local_server(Path(folder)) as server,
         contextlib.closing(Client(server.url, server.key)) as client,
     ):
-        print(f"{platform.platform()}; times in ms\n{'':<52}{'median':>9}{'p99':>9}")
         yield client, server
 
 
@@ -33,5 +31,5 @@ def timed(name: str, call: Callable[[Any], Any], inputs: Sequence[Any]) -> list[
         answers.append(call(one))
         times.append(1000 * (time.perf_counter() - start))
     median, worst = np.percentile(times[1:], [50, 99])
-    print(f"{name:<52}{median:>9.1f}{worst:>9.1f}", flush=True)
+    print(f"{name:<52}{median:>8.1f} ms, p99 {worst:.1f}", flush=True)
     return answers

@@ -63,6 +63,9 @@ class Client:
     def enrol_vectors(self, gallery: str, uploads: Sequence[Upload], **fields: Any) -> Any:
         return self._upload(f"{_path(gallery)}/vectors", uploads, fields)
 
+    def erase_tracklet(self, gallery: str, tracklet_id: str) -> None:
+        self._call("DELETE", f"{_path(gallery)}/tracklets/{_segment(tracklet_id)}")
+
     def search(self, gallery: str, uploads: Sequence[Upload] = (), **options: Any) -> Any:
         """The probe is `uploads`, or the option `tracklet_id` or `vectors`."""
         if uploads:
@@ -107,7 +110,11 @@ class Client:
 
 
 def _path(gallery: str) -> str:
-    return "/v1/galleries/" + quote(gallery, safe="").replace(".", "%2E")
+    return f"/v1/galleries/{_segment(gallery)}"
+
+
+def _segment(text: str) -> str:
+    return quote(text, safe="").replace(".", "%2E")  # or ".." would be a step up
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
