@@ -21,6 +21,11 @@ def test_known_people_are_matched_and_strangers_are_not(gallery):
     stranger = crops(100 + [one["decision"] for one in strangers].index("unknown"))
     deep, shallow = (answer(gallery, stranger, k=k)["matches"][0] for k in (1000, 1))
     assert deep == shallow
+    plain, again = (
+        answer(gallery, crops(0, seed=1), k=40, rerank=flag)["matches"]
+        for flag in ("false", "true")
+    )
+    assert sorted(plain, key=str) == sorted(again, key=str)
     ok(gallery.call("PATCH", json={"false_match_rate": 0.999999}))
     assert answer(gallery, stranger)["decision"] == "match"
 
@@ -82,3 +87,6 @@ def test_a_cycle_of_someone_else_spoils_neither_a_tracklet_nor_a_probe(gallery):
     for probe in (clean, switched):
         assert max(gallery.search(probe, fps=5).values()) < 0.02
     assert gallery.search(crops(1), distance="d_min")["switched"] > 0.8
+    gallery.enrol(clean[:20], id="followed", fps=5)
+    ok(gallery.upload("/tracklets/followed/frames", crops(1, frames=12)[:10] * 4, fps=5))
+    assert gallery.search(clean, fps=5, distance="d_min")["followed"] < 0.02

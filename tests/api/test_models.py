@@ -13,6 +13,7 @@ import torch
 from typer.testing import CliRunner
 
 from resight.bundles.bundle import Bundle
+from resight.bundles.library import Library
 from resight.cli.main import app
 from resight.descriptors.extractor import Extractor
 from resight.domain.settings import Settings
@@ -68,6 +69,15 @@ def test_a_wrapped_network_gets_the_pixels_that_it_expects(network, tmp_path):
     assert models("list").count("@") == 1
 
 
+def test_installing_again_mends_a_damaged_copy(stripes, tmp_path):
+    library = Library(tmp_path)
+    (library.install(stripes).folder / "network.onnx").write_bytes(b"damaged")
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/manifest.json").write_text("{")
+    library.install(stripes)
+    assert library.find("stripes").files() == stripes.files()
+
+
 def test_an_installed_model_serves_beside_the_default(http, stripes):
     listed = {one["id"]: one["default"] for one in ok(http.get("/v1/models"))["items"]}
     assert listed == {Bundle.open().manifest.id: True, stripes.manifest.id: False}
@@ -78,12 +88,13 @@ def test_an_installed_model_serves_beside_the_default(http, stripes):
         24,
         "1",
     )
-    refused(http.post("/v1/galleries", json={"name": "x", "model": "../x"}), 404, "model_not_found")
     refused(
-        gallery.call("POST", "/rebuild", json={"model": "stripes", "descriptor": "ffn-lomo"}),
+        gallery.call("POST", "/rebuild", json={"descriptor": "ffn-lomo"}),
         422,
         "invalid_field",
+        "stripes",
     )
+    refused(http.post("/v1/galleries", json={"name": "x", "model": "../x"}), 404, "model_not_found")
 
 
 def test_a_bundle_is_installed_from_a_hub_repository(stripes, tmp_path):
@@ -127,6 +138,8 @@ def test_a_gallery_changes_model_while_it_is_used_and_rolls_back(gallery, stripe
             using = pool.map(use, numbers := range(first, first + 8))
             result = gallery.result_of(ok(gallery.call("POST", path, json=body), 202))
             list(using)
+        if body:  # a retry must leave the rollback as it is
+            gallery.result_of(ok(gallery.call("POST", path, json=body), 202))
         expected = (expected | {f"new-{n}" for n in numbers}) - {f"p-{n}" for n in numbers}
         assert (
             result["model"]
@@ -140,12 +153,12 @@ def test_a_gallery_changes_model_while_it_is_used_and_rolls_back(gallery, stripe
     assert gallery.get()["projection"] == old["projection"]
 
 
-def test_without_kept_frames_only_the_projection_can_change(http, plane):
+def test_without_kept_frames_no_other_network_can_take_over(http, plane):
     gallery = Gallery(http, keep_frames=False)
     gallery.enrol(crops(0), id="a")
     refused(
         gallery.call("POST", "/rebuild", json={"descriptor": "ffn-lomo"}), 409, "no_kept_frames"
     )
-    assert gallery.result_of(ok(gallery.call("POST", "/rebuild"), 202))["generation"] == 2
+    assert gallery.result_of(ok(gallery.call("POST", "/rebuild"), 202))["generation"] == 1
     assert gallery.search(crops(0))["a"] < 0.01
     refused(plane.call("POST", "/rebuild"), 422, "wrong_descriptor")

@@ -27,7 +27,7 @@ class Bench:
             return extractor.runtime(frames)
 
         model = Model(replace(extractor, runtime=runtime), Bundle.open().manifest)
-        self.pipeline = Pipeline(lambda _: model, self.replies.__setitem__, 2)
+        self.pipeline = Pipeline({None: model}, self.replies.__setitem__, 2)
 
     def queue(self, *tasks):
         for number, (purpose, files) in enumerate(tasks):

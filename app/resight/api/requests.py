@@ -205,7 +205,7 @@ class Rebuilding(Request):
     model_config = _examples({"descriptor": "ffn-lomo"})
 
     model: Label | None = None
-    """An installed model's name or id. Default: the server's own."""
+    """A model's name or id. Default: the server's, or with `descriptor` the gallery's."""
     descriptor: NetworkDescriptor | None = None
     """Default: the gallery's."""
 

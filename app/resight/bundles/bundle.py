@@ -42,6 +42,9 @@ class Bundle:
             raise _bad(self.folder / name, "it does not match the manifest's checksum")
         return content
 
+    def files(self) -> dict[str, bytes]:
+        return {name: self.read(name) for name in self.manifest.files}
+
     def projection(self, descriptor: str) -> bytes:
         return self.read(projection_file(descriptor))
 

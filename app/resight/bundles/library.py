@@ -1,11 +1,13 @@
 """The bundles in a data folder. A gallery's stays here, whatever the package ships later."""
 
-import tempfile
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
 from resight.bundles.bundle import MANIFEST, Bundle, write_bundle
-from resight.domain.errors import NotFoundError
+from resight.domain.errors import InvalidInputError, NotFoundError
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -13,19 +15,26 @@ class Library:
     folder: Path
 
     def install(self, bundle: Bundle) -> Bundle:
-        """Copy a bundle in, checking every file. One that is here already is left as it is."""
+        """Copy a bundle in, checking every file, unless a sound copy is here already."""
         target = self.folder / bundle.manifest.content_hash
-        if not target.exists():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".", dir=self.folder) as staging:
-                files = {name: bundle.read(name) for name in bundle.manifest.files}
-                write_bundle(Path(staging, "bundle"), bundle.manifest, files).folder.rename(target)
+        try:
+            Bundle.open(target).files()
+            (target / MANIFEST).touch()
+        except InvalidInputError:
+            write_bundle(target, bundle.manifest, bundle.files())
         return Bundle.open(target)
 
     def every(self) -> list[Bundle]:
         """In order of installation."""
-        manifests = sorted(self.folder.glob(f"*/{MANIFEST}"), key=lambda path: path.stat().st_mtime)
-        return [Bundle.open(path.parent) for path in manifests]
+        bundles = []
+        for path in sorted(
+            self.folder.glob(f"*/{MANIFEST}"), key=lambda path: path.stat().st_mtime
+        ):
+            try:
+                bundles.append(Bundle.open(path.parent))
+            except InvalidInputError as error:  # it must not hide the others
+                log.warning("%s", error)
+        return bundles
 
     def find(self, model: str) -> Bundle:
         """`model` is an id, or a name, which means the last of that name to be installed."""

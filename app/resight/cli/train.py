@@ -73,6 +73,6 @@ def train(
         job = run.Run(read_dataset(data), folder, checkpoint, preset, minutes, seed, command)
         bundle = run.train(job, report, bars.track)
     out.print(
-        f"Wrote {bundle.folder}. Add it to the service with `resight models install`.",
+        f"Wrote {bundle.folder}. Serve it after `resight models install`.",
         soft_wrap=True,
     )

@@ -10,7 +10,7 @@ from resight.domain.search import Query
 from resight.index.hits import Hits, first_of_each
 from resight.index.shortlist import Shortlister
 from resight.index.table import Rows, SetTable
-from resight.matching.sets import set_distances
+from resight.matching.sets import set_distances, thinned
 
 CHECKED = 10
 """A shortlist is judged by where at least this many of its best turn up."""
@@ -117,7 +117,7 @@ def _points(probe: Floats, query: Query) -> Floats:
     mean: Floats = probe.mean(0, keepdims=True)
     if query.distance == "d_avg" or len(probe) == 1:
         return mean
-    return np.vstack([mean, probe[:: -(-len(probe) // 16)]])
+    return np.vstack([mean, thinned(probe)])
 
 
 def _best(rows: Rows, slots: Ints, distances: Floats, query: Query) -> Ints:

@@ -40,6 +40,11 @@ class Sets:
         return _means(self.vectors, self.starts, self.counts)
 
 
+def thinned(vectors: Floats, most: int = 16) -> Floats:
+    """An even sample of a set, for steps whose cost must not grow with it."""
+    return vectors[:: -(-len(vectors) // most)]
+
+
 def set_distances(
     probe: Floats, sets: Sets, distance: Distance = "d_avg", *, l1: bool = False
 ) -> Floats:

@@ -36,7 +36,9 @@ def _belonging(vectors: Floats, counts: Ints) -> Flags:
                     ((vectors[start + i] - vectors[start + j]) ** 2).sum()
                 )
         near = gaps[gaps.sum(1).argmin()] <= STRAY
-        if 2 * near.sum() > count:
+        # Several cycles from the start are who was enrolled, however long another was followed.
+        began_as_another = not near[0] and (gaps[0] <= STRAY).sum() > 1
+        if 2 * near.sum() > count and not began_as_another:
             keep[start : start + count] = near
         start += count
     return keep

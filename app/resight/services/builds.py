@@ -1,11 +1,13 @@
 """Moving a gallery to another model or projection: built beside the live one, then switched."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from resight.bundles.manifest import NetworkDescriptor
-from resight.domain.errors import ConflictError, InvalidInputError
+from resight.domain.changes import KEY_BITS
+from resight.domain.errors import ConflictError, InvalidInputError, UnavailableError
 from resight.domain.progress import Report
 from resight.domain.records import Gallery, Job, Make, Tracklet
 from resight.domain.selection import Selection
@@ -19,7 +21,9 @@ from resight.store import galleries, offsets, tracklets, vectors
 from resight.store.database import Connection
 
 AT_ONCE = 16
-"""Tracklets a transaction. Other writes wait for no more than this, even at the switch."""
+PRUNED_AT_ONCE = 1_000
+"""Tracklets a transaction, which is how long other writes wait."""
+OPEN_PASSES = 3
 
 
 def start_rebuild(
@@ -28,6 +32,7 @@ def start_rebuild(
     if gallery.descriptor == "external":
         detail = f"gallery {gallery.name!r} is external, so it has no model to change"
         raise InvalidInputError("wrong_descriptor", detail)
+    model = model or (gallery.model if descriptor else None)
     make, content = fresh_make(service, model, descriptor or gallery.descriptor)
     if make.extractor != gallery.extractor and gallery.tracklets and not gallery.keep_frames:
         raise _no_frames(gallery)
@@ -50,45 +55,79 @@ def start_rollback(service: Service, gallery: Gallery) -> Job:
         raise ConflictError(
             "nothing_to_roll_back", f"gallery {gallery.name!r} has never been changed"
         )
-    return service.jobs.start(gallery, "rollback", work)
+    return service.jobs.start(gallery, "rollback", work, join_running=True)
 
 
 def switch(
     service: Service, gallery: Gallery, make: Make, content: bytes, report: Report
 ) -> Gallery:
     """`content` is the new projection. Jobs run one at a time, so no other build is under way."""
-    projection = Projection.from_bytes(content)
-    with service.database.writing(erases=True) as connection:
+    with service.database.reading() as connection:
         gallery = galleries.refreshed(connection, gallery)
-        vectors.drop_other_builds(connection, gallery)  # of a job that was interrupted
-    build = gallery.build + 1
+    if make == gallery.make:  # a retry, which must not use up the rollback
+        return gallery
+    _prune(service, gallery)  # a job that was interrupted may have left part of a build
+    build = _Build(service, gallery, make, Projection.from_bytes(content), report)
+    for _ in range(OPEN_PASSES):
+        if build.catch_up() <= AT_ONCE:
+            break
+    # Enrolment could outrun any number of passes, so this gallery's waits during the last.
+    with service.enrolling[gallery.id]:
+        build.catch_up()
+        with revising(service, gallery, erases=True) as (connection, gallery):
+            gallery = _make_live(connection, gallery, make, content)
+    _prune(service, gallery)
+    return gallery
 
-    def embed(connection: Connection, keys: Sequence[int]) -> None:
-        descriptors = vectors.get_descriptors(connection, make, keys)  # an erased tracklet has none
-        vectors.put_embeddings(connection, build, embedded(projection, descriptors))
 
-    done = 0
-    while True:
-        with service.database.reading() as connection:
-            keys = vectors.keys_without_build(connection, gallery, build)
+@dataclass
+class _Build:
+    service: Service
+    gallery: Gallery
+    make: Make
+    projection: Projection
+    report: Report
+    done: int = 0
+
+    def catch_up(self) -> int:
+        """Embed the tracklets that the next build lacks now, and return how many they were."""
+        database, number = self.service.database, self.gallery.build + 1
+        with database.reading() as connection:
+            keys = vectors.keys_without_build(connection, self.gallery, number)
         for some in tracklets.chunks(keys, AT_ONCE):
-            report(min(done / max(gallery.tracklets, 1), 0.99))
-            with service.database.reading() as connection:
-                stored, frames = _undescribed(connection, gallery, make, some)
-            found = _described(service, make, stored, frames)
-            with service.database.writing() as connection:
+            with database.reading() as connection:
+                stored, frames = _undescribed(connection, self.gallery, self.make, some)
+            found = self._describe(stored, frames)
+            with database.writing() as connection:
                 now = tracklets.by_keys(connection, list(found))  # less any erased or extended
-                same = {one.key for one in now if one.frames == stored[one.key].frames}
-                vectors.put_descriptors(connection, make, {key: found[key] for key in same})
-                embed(connection, some)
-            done += len(some)
-        with revising(service, gallery, erases=True) as (connection, live):
-            keys = vectors.keys_without_build(connection, live, build)
-            if len(keys) <= AT_ONCE:
-                found = _described(service, make, *_undescribed(connection, live, make, keys))
-                vectors.put_descriptors(connection, make, found)
-                embed(connection, keys)
-                return _make_live(connection, live, make, content)
+                same = {
+                    one.key: found[one.key] for one in now if one.frames == stored[one.key].frames
+                }
+                vectors.put_descriptors(connection, self.make, same)
+                descriptors = vectors.get_descriptors(connection, self.make, some)
+                vectors.put_embeddings(connection, number, embedded(self.projection, descriptors))
+            self.done += len(some)
+        return len(keys)
+
+    def _describe(self, stored: dict[int, Tracklet], frames: list[Upload]) -> dict[int, Any]:
+        selections = [Selection(**one.selection or {}) for one in stored.values()]
+        while True:
+            self.report(min(self.done / max(self.gallery.tracklets, 1), 0.99))
+            if not stored:
+                return {}
+            try:
+                found = describe(self.service, self.make, "kept", frames, selections=selections)
+                return {key: one.descriptors for key, one in zip(stored, found, strict=True)}
+            except UnavailableError:  # the worker is busy or restarting; `report` ends a shutdown
+                time.sleep(1)
+
+
+def _prune(service: Service, gallery: Gallery) -> None:
+    """Delete, a little at a time, what neither the live make nor a rollback needs."""
+    makes = [gallery.make, Make(**gallery.previous or asdict(gallery.make))]
+    for first in range(gallery.id << KEY_BITS, gallery.next_key, PRUNED_AT_ONCE):
+        with service.database.writing(erases=True) as connection:
+            vectors.prune(connection, first, first + PRUNED_AT_ONCE - 1, gallery.build, makes)
 
 
 def _make_live(connection: Connection, old: Gallery, make: Make, content: bytes) -> Gallery:
@@ -101,8 +140,6 @@ def _make_live(connection: Connection, old: Gallery, make: Make, content: bytes)
         previous=asdict(old.make),
         **asdict(make),
     )
-    vectors.drop_other_builds(connection, gallery)
-    vectors.keep_only_descriptors(connection, gallery, [make, old.make])
     galleries.drop_unused_projections(connection)
     offsets.clear(connection, gallery)  # they were points in the old space
     return statistics.refresh(connection, gallery, tracklets.cameras(connection, gallery))
@@ -120,14 +157,6 @@ def _undescribed(
         Upload(one.id, jpeg) for one in stored for jpeg in vectors.get_frames(connection, one.key)
     ]
     return {one.key: one for one in stored}, frames
-
-
-def _described(
-    service: Service, make: Make, stored: dict[int, Tracklet], frames: list[Upload]
-) -> dict[int, Any]:
-    selections = [Selection(**one.selection or {}) for one in stored.values()]
-    found = describe(service, make, "kept", frames, selections=selections) if stored else []
-    return {key: one.descriptors for key, one in zip(stored, found, strict=True)}
 
 
 def _result(gallery: Gallery) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def describe(
 
 
 def bundle_of(service: Service, make: Make) -> Bundle:
-    return service.library.find(_network(make)[0])
+    return Bundle.open(service.library.folder_of(_network(make)[0]))
 
 
 def embedded(

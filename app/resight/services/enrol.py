@@ -118,7 +118,7 @@ def _described(
         found = describe(
             service, gallery, purpose, uploads, fps=fps, keep_frames=gallery.keep_frames
         )
-        with revising(service, gallery) as (connection, gallery):
+        with service.enrolling[gallery.id], revising(service, gallery) as (connection, gallery):
             if gallery.extractor == extractor:
                 yield connection, gallery, found
                 return

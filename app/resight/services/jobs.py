@@ -35,11 +35,13 @@ class Jobs:
         self._closing.set()
         self._runner.shutdown(cancel_futures=True)
 
-    def start(self, gallery: Gallery, kind: str, work: Work) -> Job:
-        """A job of this kind that has not begun would do the same, so it is reused."""
+    def start(self, gallery: Gallery, kind: str, work: Work, *, join_running: bool = False) -> Job:
+        """If the gallery's latest job is the same and has not begun, that one is returned."""
+        states = ("queued", "running") if join_running else ("queued",)
         with self._database.writing() as connection:
-            if waiting := jobs.queued(connection, galleries.refreshed(connection, gallery), kind):
-                return waiting
+            last = jobs.latest(connection, galleries.refreshed(connection, gallery))
+            if last and last.kind == kind and last.state in states:
+                return last
             job = jobs.create(connection, gallery, kind)
         self._runner.submit(self._run, job.id, work)
         return job

@@ -9,8 +9,9 @@ from resight.domain.records import Gallery, Tracklet
 from resight.domain.search import Decision, Distance, Query
 from resight.index.hits import Hits
 from resight.matching import rerank
-from resight.matching.calibration import NEIGHBOURS, Calibration, Verdict
-from resight.matching.sets import Sets, distance_matrix, set_distances
+from resight.matching.calibration import NEIGHBOURS, REPEAT, Calibration, Verdict
+from resight.matching.offsets import same_person
+from resight.matching.sets import Sets, distance_matrix, set_distances, thinned
 from resight.services.indexes import Live
 from resight.services.probes import Probe
 from resight.services.service import Service
@@ -57,7 +58,10 @@ def search(service: Service, gallery: Gallery, probe: Probe, query: Query) -> Fo
         verdict = _calibration(live).judge(
             vectors, judged.sets.means(), neighbours.identities, hits.candidates
         )
-        decision = _decision(gallery, verdict)
+        # The verdict is on the nearest tracklet, so re-ranking must have kept that person first.
+        firsts = neighbours[np.array([0])].followed_by(hits[np.array([0])])
+        if same_person(firsts.sets.means(), firsts.identities, REPEAT).all():
+            decision = _decision(gallery, verdict)
         probabilities = dict(zip(judged.keys.tolist(), verdict.probabilities.tolist(), strict=True))
     matches = list(map(Match, found, hits.distances.tolist(), map(probabilities.get, keys)))
     return Found(live.gallery.generation, decision, matches)
@@ -74,12 +78,12 @@ def _ranked(
         hits = live.index.search(probe, query, leave_out, live.rows)
     if query.rerank and len(hits.keys):
         count = min(len(neighbours.keys), rerank.DEPTH)
-        sets = Sets.of([probe, *(neighbours.sets[index] for index in range(count))])
-        order = rerank.reranked(distance_matrix(sets, sets, query.distance)).argsort(kind="stable")
-        neighbours = neighbours[np.concatenate([order, np.arange(count, len(neighbours.keys))])]
-        hits = (
-            neighbours if query.group_by == "tracklet" else neighbours.followed_by(hits).grouped()
+        sets = Sets.of(
+            [thinned(one) for one in (probe, *(neighbours.sets[n] for n in range(count)))]
         )
+        order = rerank.reranked(distance_matrix(sets, sets, query.distance)).argsort(kind="stable")
+        hits = neighbours[order].followed_by(hits)
+        hits = hits.grouped() if query.group_by == "identity" else hits
     return hits, neighbours
 
 

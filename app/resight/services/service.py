@@ -1,8 +1,10 @@
 """The parts of a running service, and the order in which they start and stop."""
 
 import contextlib
+import threading
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from filelock import FileLock, Timeout
 
@@ -26,6 +28,10 @@ class Service:
     worker: Supervisor
     jobs: Jobs
     key: bytes
+    enrolling: defaultdict[int, threading.Lock] = field(
+        default_factory=lambda: defaultdict(threading.Lock)
+    )
+    """By gallery id. Held while pictures' vectors are written, and to end a change of model."""
 
 
 @contextlib.contextmanager

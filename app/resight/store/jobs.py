@@ -20,11 +20,9 @@ def create(connection: Connection, gallery: Gallery, kind: str) -> Job:
     return job
 
 
-def queued(connection: Connection, gallery: Gallery, kind: str) -> Job | None:
-    query = _RECORD.where(
-        jobs.c.gallery_id == gallery.id, jobs.c.kind == kind, jobs.c.state == "queued"
-    )
-    row = connection.execute(query).first()
+def latest(connection: Connection, gallery: Gallery) -> Job | None:
+    query = _RECORD.where(jobs.c.gallery_id == gallery.id).order_by(jobs.c.created_at.desc())
+    row = connection.execute(query.limit(1)).first()
     return Job(*row) if row else None
 
 

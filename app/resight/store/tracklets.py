@@ -152,14 +152,9 @@ def touch(connection: Connection, gallery: Gallery, camera: str | None, first_ke
 
 def seen_by(gallery: Gallery, camera: str | None, after: int) -> ColumnElement[bool]:
     """The tracklets above key `after`, of one camera or, for None, of all."""
-    keys = keys_of(gallery, tracklets.c.key, after)
+    first = gallery.id << KEY_BITS  # a gallery's keys are one range, which needs no second index
+    keys = tracklets.c.key.between(max(first, after + 1), first + (1 << KEY_BITS) - 1)
     return keys if camera is None else keys & _within(gallery) & (tracklets.c.camera == camera)
-
-
-def keys_of(gallery: Gallery, key: ColumnElement[int], after: int = 0) -> ColumnElement[bool]:
-    """A gallery's keys are one range, which any table can scan without a second index."""
-    first = gallery.id << KEY_BITS
-    return key.between(max(first, after + 1), first + 2**KEY_BITS - 1)
 
 
 def change(connection: Connection, gallery: Gallery, key: int, **values: Any) -> Tracklet:

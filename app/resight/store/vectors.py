@@ -24,7 +24,7 @@ from resight.domain.arrays import Floats, Ints
 from resight.domain.changes import NO_TIME, Entries
 from resight.domain.records import Gallery, Make
 from resight.store.tables import descriptors, embeddings, erasures, frames, tracklets
-from resight.store.tracklets import keys_of, seen_by
+from resight.store.tracklets import seen_by
 
 ENTRIES_AT_ONCE = 20_000
 
@@ -44,9 +44,15 @@ def put_embeddings(connection: Connection, build: int, sets: Mapping[int, Floats
     _insert(connection, embeddings, rows)
 
 
-def drop_other_builds(connection: Connection, gallery: Gallery) -> None:
-    others = keys_of(gallery, embeddings.c.key) & (embeddings.c.build != gallery.build)
-    connection.execute(delete(embeddings).where(others))
+def prune(connection: Connection, first: int, last: int, build: int, makes: Sequence[Make]) -> None:
+    """Between these keys, keep only one build's embeddings and these makes' descriptors."""
+    extractors = [make.extractor for make in makes]
+    unwanted = {
+        embeddings: embeddings.c.build != build,
+        descriptors: descriptors.c.extractor.not_in(extractors),
+    }
+    for table, which in unwanted.items():
+        connection.execute(delete(table).where(table.c.key.between(first, last), which))
 
 
 def put_descriptors(
@@ -73,11 +79,6 @@ def get_descriptors(
 
 def keys_described(connection: Connection, make: Make, keys: Sequence[int]) -> set[int]:
     return set(connection.scalars(select(descriptors.c.key).where(_made_by(make, keys))))
-
-
-def keep_only_descriptors(connection: Connection, gallery: Gallery, makes: Sequence[Make]) -> None:
-    others = descriptors.c.extractor.not_in([make.extractor for make in makes])
-    connection.execute(delete(descriptors).where(keys_of(gallery, descriptors.c.key), others))
 
 
 def drop_vectors(connection: Connection, key: int) -> None:

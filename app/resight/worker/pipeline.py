@@ -6,7 +6,6 @@ import queue
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from resight.media.clips import Decoded
 from resight.media.images import encode_jpeg
 from resight.media.tracklets import decode_pictures, decode_tracklet
 from resight.worker.messages import Description, Outcome, Task
-from resight.worker.models import Model
+from resight.worker.models import Model, Models
 
 log = logging.getLogger(__name__)
 
@@ -47,17 +46,19 @@ class _Unit:
 
 
 class Pipeline:
-    def __init__(
-        self, models: Callable[[Path], Model], reply: Callable[[int, Outcome], None], threads: int
-    ) -> None:
+    def __init__(self, models: Models, reply: Callable[[int, Outcome], None], threads: int) -> None:
         self._models, self._reply = models, reply
         # Probes have decoders of their own, so that a long clip cannot hold them up.
         self._decoders = {bulk: ThreadPoolExecutor(threads, "decode") for bulk in (False, True)}
+        self._loader = ThreadPoolExecutor(1, "load")
         self._ready: queue.PriorityQueue[_Unit] = queue.PriorityQueue()
         self._turns = itertools.count()
 
     def accept(self, number: int, task: Task) -> None:
-        self._decoders[task.purpose != "probe"].submit(self._prepare, _Request(number, task))
+        decoders = (
+            self._decoders[task.purpose != "probe"] if task.model in self._models else self._loader
+        )
+        decoders.submit(self._prepare, _Request(number, task))
 
     def describe_next_batch(self) -> None:
         """Wait for one tracklet, add whatever else is ready and fits, and describe them."""
@@ -76,7 +77,7 @@ class Pipeline:
         task, units = request.task, []
         try:
             tracklets = list(_tracklets(task))
-            model = self._models(task.model)
+            model = self._models[task.model]
             for chosen, selection, frames in tracklets:
                 kept = list(map(encode_jpeg, chosen.crops)) if task.keep_frames else []
                 turn = (task.purpose != "probe", next(self._turns))

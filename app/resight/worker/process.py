@@ -37,7 +37,7 @@ def main() -> None:
     cv2.setNumThreads(1)  # crops are too small to share out, and decoders already run side by side
     models = Models(settings)
     try:
-        extractor = models(default).extractor
+        extractor = models[default].extractor
     except (ResightError, OSError) as error:
         send(error)
         return

@@ -1,6 +1,7 @@
 """Trunks map normalised images to feature maps laid out as [images, positions, channels]."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 import torch
@@ -32,6 +33,10 @@ class Positions(nn.Module):
 class TimmFeatures(nn.Module):
     def __init__(self, name: str, height: int, width: int, *, pretrained: bool) -> None:
         super().__init__()
+        if not find_spec("timm"):
+            raise InvalidInputError(
+                "missing_extra", "a timm trunk needs the `train` extra installed"
+            )
         import timm
 
         if not timm.is_model(name):
