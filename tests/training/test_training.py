@@ -20,6 +20,7 @@ from resight.training import loop, presets
 from resight.training.batches import Batches
 from resight.training.data import samples_of
 from resight.training.objective import Objective
+from resight.training.soften import soften
 from tests.calls import Gallery, connect
 from tests.files import crops
 
@@ -127,6 +128,20 @@ def test_the_transformer_block_is_timms():
     theirs.load_state_dict(weights)
     tokens = torch.randn(2, 5, 384)
     torch.testing.assert_close(ours(tokens), theirs(tokens), atol=1e-4, rtol=1e-4)
+
+
+def test_softening_blends_the_trunk_and_measures_its_batch_norms_again(samples):
+    torch.manual_seed(0)
+    network = Network(SMALL.architecture, 4)
+    tuned, head = next(network.trunk.parameters()).clone(), network.classifier.weight.clone()
+    torch.manual_seed(1)  # this trunk's "pretrained" weights are its random ones
+    original = next(Network(SMALL.architecture, 4).trunk.parameters())
+    torch.manual_seed(1)
+    soften(network, 0.75, samples, 0)
+    torch.testing.assert_close(next(network.trunk.parameters()), 0.75 * tuned + 0.25 * original)
+    assert torch.equal(network.classifier.weight, head)
+    frames = torch.from_numpy(next(iter(Batches(samples, SMALL.architecture, 4, [5]))).frames)
+    assert 0.5 < network.describe(network(frames))["fc6"].std(0).mean() < 1.5
 
 
 def test_the_hard_pass_dwells_on_misclassified_samples(samples):

@@ -1,5 +1,7 @@
 """The networks that `resight train` knows by name, and how fast each should learn."""
 
+from pydantic import Field
+
 from resight.bundles.architecture import Architecture, Fusion, Strict
 from resight.domain.errors import InvalidInputError
 
@@ -14,11 +16,15 @@ class Recipe(Strict):
     people_per_batch: int = 12
     hard_pass: float = 0.04
     """The share of the budget, at its end, that is spent on misclassified samples."""
+    tuned_share: float = Field(default=1.0, exclude=True)
+    """How much of the final trunk is the tuned one rather than the pretrained. It is applied after
+    the last checkpoint, which therefore does not record it."""
 
 
 PRESETS = {
     "dinov2-small": Recipe(
-        architecture=Architecture(trunk="dinov2-small", height=126, width=56, fusion=NARROW_FUSION)
+        architecture=Architecture(trunk="dinov2-small", height=126, width=56, fusion=NARROW_FUSION),
+        tuned_share=0.65,  # the least that cost held-out people nothing
     ),
     # The papers start these two from ImageNet weights that are not published in a safe format,
     # so they start from none, at a rate to suit.

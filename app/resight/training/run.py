@@ -25,6 +25,7 @@ from resight.training.data import cycle_frames, fingerprint, hold_out, samples_o
 from resight.training.loop import Progress, Trainer
 from resight.training.presets import recipe_for
 from resight.training.projections import describe, fit_projection
+from resight.training.soften import soften
 
 DESCRIPTORS: dict[NetworkDescriptor, dict[Block, float]] = {
     "walking-cycle": {"trunk": 1.0},
@@ -54,6 +55,8 @@ def train(run: Run, report: Callable[[Progress], None], track: Tracker) -> Bundl
     samples = samples_of(learn)
     trainer = Trainer(samples, recipe, run.checkpoint, run.seed, fingerprint(samples, run.seed))
     trainer.train(60 * run.minutes, report)
+    if recipe.tuned_share < 1:
+        soften(trainer.network, recipe.tuned_share, samples, run.seed)
 
     descriptors = dict(DESCRIPTORS)
     if not recipe.architecture.fusion:
