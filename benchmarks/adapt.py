@@ -18,7 +18,9 @@ PEOPLE = 1_000
 
 def enrol(client: Client, gallery: str, person: int) -> None:
     for camera in range(2):
-        still = Upload("still.jpg", encode_jpeg(walk(person, camera, frames=1, seed=camera)[0]))
+        (crop,) = walk(person, camera, frames=1, seed=camera)
+        # The second camera swaps red and blue, or there would be nothing to gain and no switch.
+        still = Upload("still.jpg", encode_jpeg(crop[..., ::-1].copy() if camera else crop))
         client.enrol_tracklet(gallery, [still], identity=str(person), camera=str(camera))
 
 

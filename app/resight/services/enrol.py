@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import json
-import uuid
+import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Literal
@@ -29,7 +29,7 @@ EXTENDED_CYCLES = 16
 
 
 def numbered_ids(prefix: str | None, count: int) -> list[str]:
-    prefix = prefix or uuid.uuid4().hex
+    prefix = prefix or secrets.token_hex(8)
     if len(f"{prefix}-{count - 1}") > limits.LABEL_CHARACTERS:
         detail = f"id: with its number added, it is over {limits.LABEL_CHARACTERS} characters"
         raise InvalidInputError("invalid_field", detail)
@@ -48,7 +48,7 @@ def enrol_pictures(
     ids = (
         numbered_ids(chosen_id, len(uploads))
         if purpose == "stills"
-        else [chosen_id or uuid.uuid4().hex]
+        else [chosen_id or secrets.token_hex(8)]
     )
     digest = _digest([purpose, ids, vars(labels), fps], [upload.content for upload in uploads])
     with service.database.reading() as connection:  # a retry costs no network pass
