@@ -29,3 +29,13 @@ METADATA_DEPTH = 32
 LABEL_CHARACTERS = 200
 MATCHES = 1_000
 PAGE = 1_000
+
+TRACK_ROWS = 20_000_000
+"""A day at 25 frames a second, with nine people in view throughout."""
+TRACKS = 100_000
+TRACK_LINE_CHARACTERS = 4_096
+FOOTAGE_FRAMES = 100_000_000
+FOOTAGE_ZIP_READ_BYTES = 64 * MIB
+"""Of one frame in a zip of frames, and of its directory: about a million short names."""
+FOOTAGE_CROP_BYTES = 2048 * MIB
+"""Of the crops held for all the people in view at one moment."""

@@ -1,7 +1,11 @@
-"""Cropped video clips of one person."""
+"""Video files, read in order, and cropped clips of one person."""
 
+import contextlib
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -9,6 +13,7 @@ from av.container import InputContainer
 
 from resight.domain.arrays import Crop
 from resight.domain.errors import InvalidInputError
+from resight.domain.selection import DEFAULT_FPS
 from resight.domain.uploads import Upload
 from resight.media.images import LARGEST, check_footage
 
@@ -33,50 +38,82 @@ def is_clip(content: bytes) -> bool:
     )
 
 
-def decode_clip(upload: Upload) -> Decoded:
+class Video:
+    """One pass over a container's first video stream."""
+
+    def __init__(self, name: str, container: InputContainer) -> None:
+        if not container.streams.video or not container.streams.video[0].codec_context:
+            detail = f"{name}: the file holds no video that can be decoded"
+            raise InvalidInputError("no_video", detail)
+        self.name = name
+        self.container = container
+        self.stream = container.streams.video[0]
+        self.fps = float(self.stream.average_rate or self.stream.guessed_rate or DEFAULT_FPS)
+        self.packets = self._demux()
+        """Raises at its end if the file is cut short, whether or not anything was decoded."""
+
+    def frames(self) -> Iterator[tuple[av.VideoFrame, float]]:
+        """Yield each frame with its time in seconds from the first. Times always rise."""
+        time: Fraction | float | None = None
+        before = None
+        for packet in self.packets:
+            for frame in self.stream.decode(packet):
+                # AVI stores only the order of decoding, and FFmpeg's guess at the rest is unsorted.
+                ticks = frame.dts if self.container.format.name == "avi" else frame.pts
+                stamp = None if ticks is None else ticks * (self.stream.time_base or 0)
+                step = 0 if stamp is None or before is None else stamp - before
+                time = 0 if time is None else time + (step if step > 0 else 1 / self.fps)
+                before = stamp
+                yield frame, float(time)
+        if time is None:
+            raise _damaged(self.name, "it has no frames")
+
+    def _demux(self) -> Iterator["av.Packet[Any]"]:
+        end = 0.0
+        for packet in self.container.demux():
+            if packet.is_corrupt:
+                raise _damaged(self.name, "a packet is incomplete")
+            if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
+                end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
+            if packet.stream.index == self.stream.index:
+                yield packet
+        # FFmpeg ends a cut-off file without complaint; only the header knows that there was more.
+        declared = (self.container.duration or 0) / av.time_base
+        if self.container.format.name == "avi" and self.stream.time_base:
+            declared = float(self.stream.frames * self.stream.time_base)
+        if end < declared - max(0.2, 3 / self.fps):
+            raise _damaged(self.name, f"it ends after {end:.1f} s of {declared:.1f} s")
+
+
+@contextlib.contextmanager
+def open_video(source: BinaryIO, name: str) -> Iterator[Video]:
     try:
-        source = io.BytesIO(upload.content)
         with av.open(source, "r", options=_OPTIONS, metadata_errors="ignore") as container:
-            return _decode(upload.name, container)
+            yield Video(name, container)
     except av.FFmpegError as error:
-        raise _damaged(upload.name, str(error.strerror)) from None
+        raise _damaged(name, str(error.strerror)) from None
 
 
-def _decode(name: str, container: InputContainer) -> Decoded:
-    if not container.streams.video or not container.streams.video[0].codec_context:
-        raise InvalidInputError("no_video", f"{name}: the file holds no video that can be decoded")
-    stream = container.streams.video[0]
-    if stream.width:
-        check_footage(name, stream.width, stream.height, stream.frames)
+def quarter_turns(frame: av.VideoFrame) -> int:
+    """Anticlockwise, to bring the frame upright."""
+    return round(frame.rotation / 90)
+
+
+def decode_clip(upload: Upload) -> Decoded:
     frames: list[Crop] = []
-    times: list[float] = []
-    end = 0.0
-    for packet in container.demux():
-        if packet.is_corrupt:
-            raise _damaged(name, "a packet is incomplete")
-        if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
-            end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
-        if packet.stream.index == stream.index:
-            for frame in stream.decode(packet):
-                check_footage(name, frame.width, frame.height, len(frames) + 1)
-                frames.append(_upright(frame))
-                if frame.pts is not None:
-                    times.append(frame.time)
-    if not frames:
-        raise _damaged(name, "it has no frames")
-    span = max(times, default=0) - min(times, default=0)
-    fps = (len(times) - 1) / span if span > 0 else None
-    # FFmpeg ends a cut-off file without complaint; only the header knows that there was more.
-    declared = (container.duration or 0) / av.time_base
-    if container.format.name == "avi" and stream.time_base:
-        declared = float(stream.frames * stream.time_base)
-    if end < declared - max(0.2, 3 / (fps or 1)):
-        raise _damaged(name, f"it ends after {end:.1f} s of {declared:.1f} s")
-    return Decoded(frames, fps)
+    span = 0.0
+    with open_video(io.BytesIO(upload.content), upload.name) as video:
+        if video.stream.width:
+            check_footage(upload.name, video.stream.width, video.stream.height, video.stream.frames)
+        for frame, time in video.frames():
+            check_footage(upload.name, frame.width, frame.height, len(frames) + 1)
+            frames.append(_upright(frame))
+            span = time
+    return Decoded(frames, (len(frames) - 1) / span if span else None)
 
 
 def _upright(frame: av.VideoFrame) -> Crop:
-    turns = round(frame.rotation / 90)
+    turns = quarter_turns(frame)
     height, width = LARGEST[::-1] if turns % 2 else LARGEST
     pixels = frame.to_ndarray(
         width=min(width, frame.width),
@@ -88,4 +125,4 @@ def _upright(frame: av.VideoFrame) -> Crop:
 
 
 def _damaged(name: str, cause: str) -> InvalidInputError:
-    return InvalidInputError("damaged_clip", f"{name}: the clip is damaged or cut short ({cause})")
+    return InvalidInputError("damaged_clip", f"{name}: the video is damaged or cut short ({cause})")
