@@ -14,6 +14,7 @@ from resight.datasets.layouts import read_dataset
 from resight.datasets.splits import split
 from resight.descriptors.network import dinov2
 from resight.descriptors.network.model import Network
+from resight.descriptors.network.weights import load_network
 from resight.domain.errors import ConflictError
 from resight.media.figures import walk
 from resight.training import loop, presets
@@ -54,8 +55,12 @@ def samples(figures):
     return samples_of(split(read_dataset(figures), 0).train)
 
 
+def in_pairs(recipe):
+    return recipe.model_copy(update={"people_per_batch": 2})
+
+
 def test_elf16_changes_the_trunks_gradients(samples):
-    batch = next(iter(Batches(samples, SMALL.architecture, 4, [0])))
+    batch = next(iter(Batches(samples, SMALL, [0])))
 
     def gradient(histograms):
         torch.manual_seed(0)
@@ -77,7 +82,7 @@ def test_every_preset_learns(samples, preset):
     torch.manual_seed(0)
     objective = Objective(Network(recipe.architecture, 4))
     optimiser = torch.optim.Adam(objective.parameters(), recipe.trunk_rate, fused=True)
-    batch = next(iter(Batches(samples, recipe.architecture, 2, [0])))
+    batch = next(iter(Batches(samples, in_pairs(recipe), [0])))
     inputs = list(
         map(torch.from_numpy, (batch.frames, batch.histograms, samples.people[batch.rows]))
     )
@@ -140,14 +145,14 @@ def test_softening_blends_the_trunk_and_measures_its_batch_norms_again(samples):
     soften(network, 0.75, samples, 0)
     torch.testing.assert_close(next(network.trunk.parameters()), 0.75 * tuned + 0.25 * original)
     assert torch.equal(network.classifier.weight, head)
-    frames = torch.from_numpy(next(iter(Batches(samples, SMALL.architecture, 4, [5]))).frames)
+    frames = torch.from_numpy(next(iter(Batches(samples, SMALL, [5]))).frames)
     assert 0.5 < network.describe(network(frames))["fc6"].std(0).mean() < 1.5
 
 
 def test_the_hard_pass_dwells_on_misclassified_samples(samples):
     hard = np.zeros(len(samples.paths), bool)
     hard[[0, 7]] = True
-    stream = iter(Batches(samples, SMALL.architecture, 2, [0], hard))
+    stream = iter(Batches(samples, in_pairs(SMALL), [0], hard))
     for _ in range(5):
         assert set(samples.people[next(stream).rows]) == set(samples.people[hard])
     assert np.mean([hard[next(stream).rows].sum() for _ in range(10)]) > 1.7  # by chance, 1.3
@@ -210,6 +215,19 @@ def test_the_command_reads_no_test_person_and_writes_a_bundle_that_serves(
             "1",
             pytest.approx(0, abs=0.02),
         )
+
+    further = [*arguments[:3], str(tmp_path / "next"), *arguments[4:-1], "0.001"]
+    assert not CliRunner().invoke(app, [*further, "--start", str(tmp_path / "model")]).exit_code
+    first, second = (Bundle.open(tmp_path / name) for name in ("model", "next"))
+    assert second.manifest.training.earlier.command == first.manifest.training.command
+    weights = (next(load_network(one).trunk.parameters()).flatten() for one in (first, second))
+    assert 0.99 < torch.cosine_similarity(*weights, dim=0) < 1
+    assert (
+        "another network"
+        in CliRunner()
+        .invoke(app, [*arguments[:3], str(tmp_path / "no"), "--start", str(tmp_path / "model")])
+        .output
+    )
 
     (tmp_path / "model.checkpoint").unlink()
     assert "already holds a model" in CliRunner().invoke(app, arguments).output

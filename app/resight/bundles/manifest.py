@@ -40,6 +40,8 @@ class Training(Strict):
     held_out: dict[str, Any] = Field(default_factory=dict)
     people_hashes: list[str] = Field(default_factory=list)
     """Of everyone in the training split, so that evaluation can refuse to score them."""
+    earlier: "Training | None" = None
+    """The run whose weights this one started from. Its data's terms hold for these too."""
 
 
 class Manifest(Strict):

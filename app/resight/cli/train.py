@@ -28,8 +28,13 @@ def train(
         Path, typer.Option("--out", help="The folder to write the bundle to.")
     ] = Path("runs/model"),
     preset: Annotated[
-        str, typer.Option(help="dinov2-small, vgg-m, alexnet-ffn or timm:NAME.")
+        str,
+        typer.Option(help="dinov2-small, dinov2-small-hard, vgg-m, alexnet-ffn or timm:NAME."),
     ] = "dinov2-small",
+    start: Annotated[
+        Path | None,
+        typer.Option(help="A bundle to take the first weights from.", exists=True, file_okay=False),
+    ] = None,
     minutes: Annotated[
         float, typer.Option(min=0.001, help="Training time, counted across resumed runs.")
     ] = 60,
@@ -39,6 +44,7 @@ def train(
 ) -> None:
     """Train a model. Run the same command again to resume from its last checkpoint."""
     with explained("train"), progress_bars() as bars:
+        from resight.bundles.bundle import Bundle
         from resight.datasets.layouts import read_dataset
         from resight.training import run
 
@@ -67,10 +73,12 @@ def train(
             f"{minutes:g}",
             "--seed",
             str(seed),
+            *(["--start", start.resolve().name] if start else []),
         ]
         command = shlex.join(["resight", "train", data.resolve().name, *options])
         checkpoint = folder.with_name(f"{folder.name}.checkpoint")
-        job = run.Run(read_dataset(data), folder, checkpoint, preset, minutes, seed, command)
+        first = Bundle.open(start) if start else None
+        job = run.Run(read_dataset(data), folder, checkpoint, preset, minutes, seed, command, first)
         bundle = run.train(job, report, bars.track)
     out.print(
         f"Wrote {bundle.folder}. Serve it after `resight models install`.",

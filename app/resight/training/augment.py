@@ -7,10 +7,10 @@ from resight.domain.arrays import Crop
 from resight.media.resize import resize
 
 
-def reframe(crop: Crop, rng: np.random.Generator) -> Crop:
+def reframe(crop: Crop, rng: np.random.Generator, strength: float) -> Crop:
     height, width = crop.shape[:2]
-    zoom = np.exp(rng.uniform(-0.06, 0.08))
-    across = zoom * np.exp(rng.uniform(-0.12, 0.12)) * rng.choice([-1, 1])
+    zoom = np.exp(strength * rng.uniform(-0.06, 0.08))
+    across = zoom * np.exp(rng.uniform(-0.12 * strength**2, 0.12)) * rng.choice([-1, 1])
     left = (width - 1) * ((1 - across) / 2 + rng.uniform(-0.08, 0.08))
     top = (height - 1) * ((1 - zoom) / 2 + rng.uniform(-0.04, 0.04))
     matrix = np.array([[across, 0, left], [0, zoom, top]])
@@ -20,11 +20,11 @@ def reframe(crop: Crop, rng: np.random.Generator) -> Crop:
     return np.asarray(moved)
 
 
-def relight(crop: Crop, rng: np.random.Generator) -> Crop:
+def relight(crop: Crop, rng: np.random.Generator, strength: float) -> Crop:
     def factor(spread: float) -> float:
-        return float(np.exp(rng.uniform(-spread, spread)))
+        return float(np.exp(strength * rng.uniform(-spread, spread)))
 
-    gains = factor(0.35) * np.exp(rng.uniform(-0.08, 0.08, 3))
+    gains = factor(0.35) * np.exp(strength * rng.uniform(-0.08, 0.08, 3))
     levels = (np.arange(256)[:, None] / 255) ** factor(0.25) * gains
     pivot = levels[int(crop.mean())]
     levels = pivot + (levels - pivot) * factor(0.3)
@@ -46,8 +46,20 @@ def refocus(crop: Crop, rng: np.random.Generator) -> Crop:
     return pixels.clip(0, 255).astype(np.uint8)
 
 
-def augment(crop: Crop, rng: np.random.Generator) -> Crop:
-    crop = reframe(crop, rng)
+def shade(crop: Crop, rng: np.random.Generator) -> Crop:
+    """Light some parts more than others, as sun and shadow do."""
+    height, width = crop.shape[:2]
+    gains = cv2.resize(
+        np.exp(rng.normal(0, 0.22, (4, 3))), (width, height), None, 0, 0, cv2.INTER_CUBIC
+    )
+    return np.asarray((crop * gains[..., None]).clip(0, 255), np.uint8)
+
+
+def augment(crop: Crop, rng: np.random.Generator, strength: float = 1.0) -> Crop:
+    """At a `strength` of 1 the cameras are of one site. Above it they differ more, and shade."""
+    crop = reframe(crop, rng, strength)
     if rng.random() < 0.7:
-        crop = relight(crop, rng)
-    return refocus(crop, rng) if rng.random() < 0.3 else crop
+        crop = relight(crop, rng, strength)
+    if rng.random() < 0.6 * (strength - 1):
+        crop = shade(crop, rng)
+    return refocus(crop, rng) if rng.random() < 0.3 * strength else crop

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from torch.utils.data import IterableDataset, get_worker_info
 
-from resight.bundles.architecture import Architecture
 from resight.descriptors import elf16
 from resight.domain.arrays import Bytes, Flags, Floats, Ints
 from resight.media.images import read_crop
 from resight.media.resize import stack
 from resight.training.augment import augment
+from resight.training.presets import Recipe
 
 FRAMES_PER_PERSON = 4
 
@@ -38,20 +38,15 @@ class Batches(IterableDataset[Batch]):
     """An endless stream. With `hard`, half of each person's frames are among those flagged."""
 
     def __init__(
-        self,
-        samples: Samples,
-        architecture: Architecture,
-        people_per_batch: int,
-        seed: Sequence[int],
-        hard: Flags | None = None,
+        self, samples: Samples, recipe: Recipe, seed: Sequence[int], hard: Flags | None = None
     ) -> None:
-        self.samples, self.architecture, self.seed, self.hard = samples, architecture, seed, hard
+        self.samples, self.recipe, self.seed, self.hard = samples, recipe, seed, hard
         order = np.argsort(samples.people, kind="stable")
         self.rows_of = np.split(order, np.cumsum(np.bincount(samples.people))[:-1])
         # The root shows people with many frames more often without starving those with few.
         weights = np.sqrt(np.bincount(samples.people, hard) + 1e-6)
         self.weights = weights / weights.sum()
-        self.people_per_batch = min(people_per_batch, len(self.rows_of))
+        self.people_per_batch = min(recipe.people_per_batch, len(self.rows_of))
 
     def __iter__(self) -> Iterator[Batch]:
         worker = get_worker_info()
@@ -69,9 +64,10 @@ class Batches(IterableDataset[Batch]):
         return rng.choice(rows, FRAMES_PER_PERSON, len(rows) < FRAMES_PER_PERSON, odds / odds.sum())
 
     def _load(self, rows: Ints, rng: np.random.Generator) -> Batch:
-        crops = [augment(read_crop(self.samples.paths[row]), rng) for row in rows]
+        architecture, strength = self.recipe.architecture, self.recipe.augmentation
+        crops = [augment(read_crop(self.samples.paths[row]), rng, strength) for row in rows]
         histograms = np.empty((len(rows), 0), np.float32)
-        if fusion := self.architecture.fusion:
+        if fusion := architecture.fusion:
             histograms = np.stack(list(map(elf16.PRESETS[fusion.elf], crops)))
-        frames = stack(crops, self.architecture.height, self.architecture.width)
+        frames = stack(crops, architecture.height, architecture.width)
         return Batch(rows, frames, histograms)

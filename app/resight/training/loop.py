@@ -60,6 +60,18 @@ class Trainer:
         if checkpoint.exists():
             self._resume()
 
+    def start_from(self, earlier: Network) -> None:
+        """Take another run's weights, unless this one is under way. Other people need another
+        classifier, which starts afresh."""
+        own = self.network.state_dict()
+        fitting = {
+            name: value
+            for name, value in earlier.state_dict().items()
+            if value.shape == own[name].shape
+        }
+        if not self.progress.steps:
+            self.network.load_state_dict(fitting, strict=False)
+
     def train(self, seconds: float, report: Callable[[Progress], None]) -> None:
         """Train until `seconds` have been spent, counting those before the checkpoint."""
         self.objective.train()
@@ -84,13 +96,8 @@ class Trainer:
         self.objective.eval()
 
     def _batches(self, hard: bool) -> Iterator[Any]:
-        batches = Batches(
-            self.samples,
-            self.recipe.architecture,
-            self.recipe.people_per_batch,
-            (self.seed, self.progress.steps),
-            self.misclassified.copy() if hard else None,
-        )
+        flagged = self.misclassified.copy() if hard else None
+        batches = Batches(self.samples, self.recipe, (self.seed, self.progress.steps), flagged)
         cuda = self.device.type == "cuda"  # on a CPU, loaders would only take the network's cores
         loaders = min(8, torch.get_num_threads()) if cuda else 0
         return iter(DataLoader(batches, batch_size=None, num_workers=loaders, pin_memory=cuda))

@@ -14,6 +14,7 @@ class Recipe(Strict):
     trunk_rate: float = 1e-4
     head_rate: float = 2e-3
     people_per_batch: int = 12
+    augmentation: float = 1.0
     hard_pass: float = 0.04
     """The share of the budget, at its end, that is spent on misclassified samples."""
     tuned_share: float = Field(default=1.0, exclude=True)
@@ -21,11 +22,12 @@ class Recipe(Strict):
     the last checkpoint, which therefore does not record it."""
 
 
+_DINOV2 = Architecture(trunk="dinov2-small", height=126, width=56, fusion=NARROW_FUSION)
+
 PRESETS = {
-    "dinov2-small": Recipe(
-        architecture=Architecture(trunk="dinov2-small", height=126, width=56, fusion=NARROW_FUSION),
-        tuned_share=0.65,  # the least that cost held-out people nothing
-    ),
+    # Each share is the least that cost held-out people nothing.
+    "dinov2-small": Recipe(architecture=_DINOV2, tuned_share=0.65),
+    "dinov2-small-hard": Recipe(architecture=_DINOV2, augmentation=1.7, tuned_share=0.8),
     # The papers start these two from ImageNet weights that are not published in a safe format,
     # so they start from none, at a rate to suit.
     "vgg-m": Recipe(

@@ -18,8 +18,9 @@ from resight.bundles.manifest import (
 from resight.datasets.dataset import Dataset, person_hashes
 from resight.datasets.splits import split
 from resight.descriptors.extractor import Extractor
-from resight.descriptors.network.weights import weight_files
+from resight.descriptors.network.weights import load_network, weight_files
 from resight.descriptors.runtimes import torch_runtime
+from resight.domain.errors import InvalidInputError
 from resight.domain.progress import Tracker
 from resight.training.data import cycle_frames, fingerprint, hold_out, samples_of
 from resight.training.loop import Progress, Trainer
@@ -43,6 +44,7 @@ class Run:
     minutes: float
     seed: int
     command: str
+    start: Bundle | None = None
 
 
 def train(run: Run, report: Callable[[Progress], None], track: Tracker) -> Bundle:
@@ -50,10 +52,19 @@ def train(run: Run, report: Callable[[Progress], None], track: Tracker) -> Bundl
     if not run.checkpoint.exists():
         require_vacant(run.out)
     recipe = recipe_for(run.preset)
+    if run.start and run.start.manifest.architecture != recipe.architecture:
+        detail = f"{run.start.folder} is another network than the preset {run.preset} trains"
+        raise InvalidInputError("other_network", detail)
+    earlier = run.start.manifest.training if run.start else None
     sightings = split(run.dataset, run.seed).train
     learn, held = hold_out(cycle_frames(track(sightings, description="Choosing frames")), run.seed)
     samples = samples_of(learn)
-    trainer = Trainer(samples, recipe, run.checkpoint, run.seed, fingerprint(samples, run.seed))
+    origin = run.start.manifest.network_hash if run.start else ""
+    trainer = Trainer(
+        samples, recipe, run.checkpoint, run.seed, fingerprint(samples, run.seed) + origin
+    )
+    if run.start:
+        trainer.start_from(load_network(run.start))
     trainer.train(60 * run.minutes, report)
     if recipe.tuned_share < 1:
         soften(trainer.network, recipe.tuned_share, samples, run.seed)
@@ -89,7 +100,10 @@ def train(run: Run, report: Callable[[Progress], None], track: Tracker) -> Bundl
             hard_sample_steps=trainer.progress.hard_steps,
             images_seen=trainer.progress.images,
             held_out=figures,
-            people_hashes=sorted(person_hashes(sightings).values()),
+            people_hashes=sorted(
+                {*person_hashes(sightings).values(), *(earlier.people_hashes if earlier else ())}
+            ),
+            earlier=earlier and earlier.model_copy(update={"people_hashes": []}),
         ),
     )
     return write_bundle(run.out, manifest, files)

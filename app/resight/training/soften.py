@@ -8,6 +8,7 @@ from torch import nn
 from resight.descriptors.network.model import Network
 from resight.descriptors.network.trunks import build_trunk
 from resight.training.batches import Batches, Samples
+from resight.training.presets import Recipe
 
 BATCHES, PEOPLE = 10, 24
 
@@ -25,7 +26,8 @@ def soften(network: Network, tuned_share: float, samples: Samples, seed: int) ->
             layer.momentum = None  # a plain mean over the batches
             layer.train()
     device = network.mean.device
-    for batch in islice(Batches(samples, network.architecture, PEOPLE, [seed]), BATCHES):
+    plain = Recipe(architecture=network.architecture, people_per_batch=PEOPLE)
+    for batch in islice(Batches(samples, plain, [seed]), BATCHES):
         frames, histograms = (torch.from_numpy(one).to(device) for one in batch[1:])
         network.describe(network(frames), histograms)
     network.eval()
