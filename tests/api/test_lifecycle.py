@@ -66,7 +66,7 @@ def test_galleries_outlast_a_kill_and_an_upgrade_and_erasure_reaches_the_disk(tm
         assert gallery.search(crops(1)) == pytest.approx(expected, abs=1e-5)
         assert Gallery(http).get()["model"] != gallery.get()["model"] == shipped.manifest.id
         shutil.rmtree(tmp_path / "data/models" / shipped.manifest.content_hash)
-        refused(gallery.upload("/search", crops(1)), 409, "model_missing", shipped.manifest.id)
+        refused(gallery.call("GET", "/export"), 409, "model_missing", shipped.manifest.id)
 
 
 def test_the_first_start_makes_a_private_key_that_the_cli_finds(tmp_path):

@@ -13,10 +13,10 @@ import torch
 from typer.testing import CliRunner
 
 from resight.bundles.bundle import Bundle
-from resight.bundles.library import Library
 from resight.cli.main import app
 from resight.descriptors.extractor import Extractor
 from resight.domain.settings import Settings
+from resight.store.library import Library
 from tests.calls import Gallery, ok, refused
 from tests.files import crops
 
@@ -70,7 +70,7 @@ def test_a_wrapped_network_gets_the_pixels_that_it_expects(network, tmp_path):
 
 
 def test_installing_again_mends_a_damaged_copy(stripes, tmp_path):
-    library = Library(tmp_path)
+    library = Library.of(Settings(data_dir=tmp_path))
     (library.install(stripes).folder / "network.onnx").write_bytes(b"damaged")
     (tmp_path / "other").mkdir()
     (tmp_path / "other/manifest.json").write_text("{")

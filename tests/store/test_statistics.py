@@ -9,8 +9,8 @@ from resight.matching.projection import unit_length
 from resight.services import statistics
 from resight.services.indexes import Indexes
 from resight.store import galleries, tracklets, vectors
-from resight.store.database import Database
 from resight.store.tracklets import NewTracklet
+from tests.databases import migrated
 
 DIMENSIONS = 48
 DAY, NIGHT = 0.8 * np.eye(DIMENSIONS, dtype=np.float32)[:2]
@@ -52,7 +52,7 @@ class Site:
 
 @pytest.fixture
 def site(tmp_path):
-    with contextlib.closing(Database(tmp_path / "db")) as database:
+    with contextlib.closing(migrated(tmp_path / "db")) as database:
         yield Site(database)
 
 

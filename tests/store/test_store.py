@@ -16,14 +16,14 @@ from resight.domain.records import Labels, Make
 from resight.domain.search import Query
 from resight.services import indexes
 from resight.store import galleries, tables, tracklets, vectors
-from resight.store.database import Database
 from resight.store.tracklets import NewTracklet
 from tests.calls import eventually
+from tests.databases import migrated
 
 
 @pytest.fixture
 def database(tmp_path):
-    with contextlib.closing(Database(tmp_path / "100% my ?data.db")) as opened:
+    with contextlib.closing(migrated(tmp_path / "100% my ?data.db")) as opened:
         yield opened
 
 
@@ -44,14 +44,14 @@ def test_the_migrations_build_the_schema_that_the_code_expects(database):
 
 
 def test_a_database_that_cannot_be_used_is_refused_and_left_alone(tmp_path):
-    Database(tmp_path / "db").close()
+    migrated(tmp_path / "db").close()
     with contextlib.closing(sqlite3.connect(tmp_path / "db")) as raw, raw:
         raw.execute("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(ConflictError, match="newer release"):
-        Database(tmp_path / "db")
+        migrated(tmp_path / "db")
     (tmp_path / "notes").write_text("not a database" * 100)
     with pytest.raises(ConflictError, match="cannot open"):
-        Database(tmp_path / "notes")
+        migrated(tmp_path / "notes")
     assert (tmp_path / "notes").read_text() == "not a database" * 100
 
 
@@ -87,7 +87,8 @@ def test_erasing_a_gallery_leaves_no_row_of_it(database):
         gallery = galleries.begin_revision(connection, gallery)
         tracklets.erase(connection, gallery, add(connection, gallery, "b", 0))
         galleries.erase(connection, gallery)
-        for table in tables.schema.tables.values():
+        assert galleries.was_erased(connection, gallery)
+        for table in set(tables.schema.tables.values()) - {tables.erased_galleries}:
             assert connection.scalar(select(func.count()).select_from(table)) == 0, table
 
 
@@ -102,7 +103,7 @@ writes = st.tuples(
 def test_an_index_that_catches_up_now_and_then_equals_one_that_is_loaded_afresh(writes):
     with (
         tempfile.TemporaryDirectory() as folder,
-        contextlib.closing(Database(Path(folder, "db"))) as database,
+        contextlib.closing(migrated(Path(folder, "db"))) as database,
     ):
         gallery, neighbour = make_gallery(database), make_gallery(database, "other")
         lagging, truth = indexes.Indexes(database), {}

@@ -13,7 +13,7 @@ from resight.worker.messages import Task
 from tests.calls import eventually
 from tests.files import crops
 
-GOOD = Task("tracklet", [Upload(*crops(0)[0])], Bundle.open().folder, "walking-cycle")
+GOOD = Task("tracklet", [Upload(*crops(0)[0])], Bundle.open().manifest.id, "walking-cycle")
 
 
 class Crash:
@@ -30,7 +30,9 @@ def test_only_the_upload_that_crashes_the_worker_fails(monkeypatch):
         futures = []
         for task in (
             GOOD,
-            Task("tracklet", [Upload("bad.jpg", Crash())], Bundle.open().folder, "walking-cycle"),
+            Task(
+                "tracklet", [Upload("bad.jpg", Crash())], Bundle.open().manifest.id, "walking-cycle"
+            ),
             GOOD,
         ):
             futures.append(pool.submit(worker.describe, task))
@@ -47,6 +49,6 @@ def test_only_the_upload_that_crashes_the_worker_fails(monkeypatch):
 
 
 def test_a_worker_that_cannot_start_says_why(tmp_path):
-    shutil.copy(Bundle.open().folder / "manifest.json", tmp_path)
+    shutil.copy(Bundle.open().manifest.id / "manifest.json", tmp_path)
     with pytest.raises(InvalidInputError, match=r"trunk\.safetensors: No such file"):
         supervisor.Supervisor(Settings(), Bundle.open(tmp_path)).start().result(120)

@@ -3,17 +3,32 @@
 import contextlib
 from collections.abc import AsyncIterator
 from importlib.metadata import version
+from typing import cast
 
 import anyio.to_thread
-from fastapi import Depends, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 from fastapi.responses import RedirectResponse
+from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 
 from resight.api import problems
-from resight.api.dependencies import admit
-from resight.api.routes import builds, enrol, galleries, health, identities, search, tracklets
+from resight.api.access import RULES, admit
+from resight.api.envelope import Envelope
+from resight.api.routes import (
+    audit,
+    builds,
+    enrol,
+    galleries,
+    health,
+    identities,
+    jobs,
+    keys,
+    search,
+    tracklets,
+    transfer,
+)
 from resight.services.service import Service
-from resight.worker.supervisor import IN_FLIGHT, WAITING
+from resight.worker.messages import IN_FLIGHT, WAITING
 
 DESCRIPTION = (
     "Enrol tracklets or stills of people in a gallery, and search it with a probe. Matches rest on "
@@ -37,11 +52,30 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     app.state.held_bytes = 0
     problems.install(app)
-    for module in (search, galleries, enrol, tracklets, identities, builds):
-        app.include_router(module.router, prefix="/v1", dependencies=[Depends(admit)])
+    app.add_middleware(Envelope, metrics=service.metrics)
+    for module in (
+        search,
+        galleries,
+        enrol,
+        tracklets,
+        identities,
+        builds,
+        jobs,
+        transfer,
+        keys,
+        audit,
+    ):
+        _guard(app, module.router, "/v1")
+    _guard(app, health.guarded, "")
     app.include_router(health.router)
     app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
     return app
+
+
+def _guard(app: FastAPI, router: APIRouter, prefix: str) -> None:
+    for route in cast(list[APIRoute], router.routes):
+        route.description += f"\n\nIt needs {RULES[route.name]}."
+    app.include_router(router, prefix=prefix, dependencies=[Depends(admit)])
 
 
 @contextlib.asynccontextmanager

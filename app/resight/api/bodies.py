@@ -1,35 +1,47 @@
-"""Request bodies: read after the key is checked, within limits, and never written to disk."""
+"""Request bodies: read after the key is checked, and within limits."""
 
+import asyncio
 import codecs
-from collections.abc import AsyncIterator
+import contextlib
+import tempfile
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, field
-from typing import Annotated, Any, TypeVar, get_origin
+from typing import IO, Annotated, Any, TypeVar, get_origin
 
 from fastapi import Depends, Request
-from multipart import MultipartError, MultipartSegment, PushMultipartParser, parse_options_header
+from fastapi.concurrency import run_in_threadpool
+from multipart import MultipartError, parse_options_header
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect
 
+from resight.api.dependencies import ServiceDep
+from resight.api.forms import FormReader, Parts
 from resight.api.problems import invalid
 from resight.domain import limits
 from resight.domain.errors import InvalidInputError, TooLargeError, UnavailableError
-from resight.domain.uploads import Upload, check_file_name
+from resight.domain.uploads import Spooled, Upload
+from resight.store.blobs import disk_errors
 
 Model = TypeVar("Model", bound=BaseModel)
 
 SMALL_BYTES = limits.MIB
 """A request this small is served however much the others hold."""
+SILENT_SECONDS = 60
 
 
 @dataclass
-class Body:
-    is_form: bool
+class Body(Parts):
+    is_form: bool = False
     content: bytearray = field(default_factory=bytearray)
-    fields: list[tuple[str, bytes]] = field(default_factory=list)
-    files: list[Upload] = field(default_factory=list)
-    other_files: list[Upload] = field(default_factory=list)
-    """A second probe's."""
+
+    def files(self, part: str = "files") -> list[Upload]:
+        return self.uploads.get(part, [])
+
+    def large_file(self) -> Spooled:
+        if not self.spooled:
+            raise _no_files()
+        return self.spooled
 
     def json(self, model: type[Model]) -> Model:
         if self.is_form:
@@ -43,18 +55,17 @@ class Body:
 
     def form(self, model: type[Model], most_files: int = limits.FRAMES) -> Model:
         """Return the fields of a form that must have one set of files."""
-        if self.other_files:
-            raise InvalidInputError("invalid_field", "other_files: there is no such field")
-        if not self.files:
-            detail = "files: send at least one file in a multipart/form-data part of this name"
-            raise InvalidInputError("no_files", detail)
-        if len(self.files) > most_files:
-            detail = f"files: {len(self.files):,} is over this call's limit of {most_files:,}"
+        if not (count := len(self.files())):
+            raise _no_files()
+        if count > most_files:
+            detail = f"files: {count:,} is over this call's limit of {most_files:,}"
             raise TooLargeError("too_many_files", detail)
         return self.fields_as(model)
 
-    def fields_as(self, model: type[Model]) -> Model:
+    def fields_as(self, model: type[Model], *other_parts: str) -> Model:
         """A blank field is absent, since that is what a browser sends for one."""
+        if unknown := self.uploads.keys() - {"files", *other_parts}:
+            raise InvalidInputError("invalid_field", f"{min(unknown)}: there is no such field")
         values: dict[str, Any] = {}
         for name, content in self.fields:
             known = model.model_fields.get(name)
@@ -79,81 +90,80 @@ def validated(model: type[Model], values: dict[str, Any], source: str | None = N
         raise invalid(error.errors(), source) from None
 
 
-class _Form:
-    def __init__(self, body: Body, boundary: str) -> None:
-        self._body, self._parser = body, PushMultipartParser(boundary)
-        self._name, self._chunks = "", list[bytes]()
-        self._file_name: str | None = None
-
-    def feed(self, chunk: bytes) -> None:
-        for event in self._parser.parse(chunk):
-            if isinstance(event, MultipartSegment):
-                self._name, self._file_name, self._chunks = event.name or "", event.filename, []
-            elif event:
-                self._chunks.append(event)
-            else:
-                self._end_part(b"".join(self._chunks))
-
-    def _end_part(self, content: bytes) -> None:
-        body = self._body
-        files = {"files": body.files, "other_files": body.other_files}.get(self._name)
-        if files is not None:
-            if content or self._file_name:  # a file field that was left blank has neither
-                files.append(Upload(name := self._file_name or f"file {len(files)}", content))
-                check_file_name(name)
-            if len(files) > limits.FRAMES:
-                detail = f"{self._name}: over the limit of {limits.FRAMES:,} frames"
-                raise TooLargeError("too_many_frames", detail)
-        elif self._file_name and self._name != "metadata":
-            detail = f"{self._name}: {self._file_name} must be sent in a part named 'files'"
-            raise InvalidInputError("invalid_field", detail)
-        else:
-            body.fields.append((self._name, content))
-            if len(content) > SMALL_BYTES or len(body.fields) > limits.FORM_FIELDS:
-                raise TooLargeError(
-                    "form_too_large", f"{self._name}: too long, or one field too many"
-                )
+def _no_files() -> InvalidInputError:
+    detail = "files: send at least one file in a multipart/form-data part of this name"
+    return InvalidInputError("no_files", detail)
 
 
-async def _read(request: Request) -> AsyncIterator[Body]:
+async def _held(request: Request) -> AsyncIterator[Body]:
+    """Pictures are never written to disk on their way in."""
+    async with _read(request, None) as body:
+        yield body
+
+
+async def _spooled(request: Request, service: ServiceDep) -> AsyncIterator[Body]:
+    """Footage and archives go to a file with no name, which not even a crash leaves behind."""
+    with disk_errors(), tempfile.TemporaryFile(dir=service.settings.data_dir) as spool:
+        async with _read(request, spool) as body:
+            yield body
+
+
+@contextlib.asynccontextmanager
+async def _read(request: Request, spool: IO[bytes] | None) -> AsyncIterator[Body]:
     kind, options = parse_options_header(request.headers.get("content-type", ""))
     body = Body(is_form=kind == "multipart/form-data")
-    most = limits.REQUEST_BYTES if body.is_form else limits.JSON_BYTES
-    too_large = TooLargeError(
-        "request_too_large", f"the body is over the limit of {most // limits.MIB:,} MiB"
-    )
-    if int(request.headers.get("content-length", 0)) > most:
-        raise too_large
-    state, held = request.app.state, 0
+    most_held = limits.REQUEST_BYTES if body.is_form else limits.JSON_BYTES
+    most = limits.SPOOLED_BYTES if spool and body.is_form else most_held
+    _check_size(int(request.headers.get("content-length", 0)), most)
+    state, received, held = request.app.state, 0, 0
     try:
-        try:
-            feed = (
-                _Form(body, options.get("boundary", "")).feed
-                if body.is_form
-                else body.content.extend
-            )
-            async for chunk in request.stream():  # it ends with an empty chunk, which closes a form
-                held += len(chunk)
-                state.held_bytes += len(chunk)
-                if held > most:
-                    raise too_large
+        with state.service.metrics.stage("upload"), _form_errors():
+            reader = FormReader(body, options.get("boundary", ""), spool) if body.is_form else None
+            async for chunk in _chunks(request):  # they end with an empty one, which closes a form
+                if reader and spool:
+                    await run_in_threadpool(reader.feed, chunk)
+                else:
+                    (reader.feed if reader else body.content.extend)(chunk)
+                received += len(chunk)
+                more = received - (reader.spilled if reader else 0) - held
+                held, state.held_bytes = held + more, state.held_bytes + more
+                _check_size(received, most)
+                _check_size(held, most_held)
                 if held > SMALL_BYTES and state.held_bytes > limits.HELD_BYTES:
-                    raise UnavailableError(
-                        "overloaded", "too many large uploads at once; try again"
-                    )
-                feed(chunk)
-        except (MultipartError, ClientDisconnect) as error:
-            cause = (
-                "a name in it is not UTF-8"
-                if isinstance(error.__cause__ or error.__context__, UnicodeError)
-                else error
-            )
-            raise InvalidInputError(
-                "bad_form", f"the form is malformed or cut short: {cause}"
-            ) from None
+                    detail = "too many large uploads at once; try again"
+                    raise UnavailableError("overloaded", detail)
         yield body
     finally:
         state.held_bytes -= held
 
 
-BodyDep = Annotated[Body, Depends(_read)]
+async def _chunks(request: Request) -> AsyncIterator[bytes]:
+    """A client that falls silent must not keep its memory and its place for ever."""
+    stream = request.stream()
+    while True:
+        async with asyncio.timeout(SILENT_SECONDS):
+            chunk = await anext(stream, None)
+        if chunk is None:
+            return
+        yield chunk
+
+
+def _check_size(size: int, most: int) -> None:
+    if size > most:
+        detail = f"the body is over the limit of {most // limits.MIB:,} MiB"
+        raise TooLargeError("request_too_large", detail)
+
+
+@contextlib.contextmanager
+def _form_errors() -> Iterator[None]:
+    try:
+        yield
+    except (MultipartError, ClientDisconnect, TimeoutError) as error:
+        not_text = isinstance(error.__cause__ or error.__context__, UnicodeError)
+        cause = "a name in it is not UTF-8" if not_text else str(error) or "the client fell silent"
+        detail = f"the form is malformed or cut short: {cause}"
+        raise InvalidInputError("bad_form", detail) from None
+
+
+BodyDep = Annotated[Body, Depends(_held)]
+LargeBodyDep = Annotated[Body, Depends(_spooled)]

@@ -1,17 +1,16 @@
-"""What routes ask for: the service, a valid key, a place in a list."""
+"""What routes ask for: the service, and a place in a list."""
 
 import base64
-import secrets
+import re
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Query, Request
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import Field
 
 from resight.api import fields
 from resight.domain import limits
-from resight.domain.errors import InvalidInputError, UnauthorizedError
+from resight.domain.errors import InvalidInputError
 from resight.services.service import Service
 
 Item = TypeVar("Item")
@@ -23,29 +22,30 @@ async def _service(request: Request) -> Service:
 
 
 ServiceDep = Annotated[Service, Depends(_service)]
-_Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
-
-
-async def admit(request: Request, service: ServiceDep, credentials: _Credentials) -> None:
-    if credentials is None:
-        raise UnauthorizedError("unauthorized", "send the API key as 'Authorization: Bearer KEY'")
-    if not secrets.compare_digest(credentials.credentials.encode(), service.key):
-        raise UnauthorizedError("unauthorized", "the API key is not valid")
-    # A filter in the wrong place must not be ignored in silence.
-    if request.scope["query_string"] and not request.scope["route"].dependant.query_params:
-        names = ", ".join(request.query_params)
-        raise InvalidInputError("invalid_field", f"{names}: this call takes no query parameters")
 
 
 class Paging(fields.Request):
     cursor: str = Field("", description="The last page's `next_cursor`.")
     limit: int = Field(100, ge=1, le=limits.PAGE)
 
-    def after(self, parse: Callable[[str], Item]) -> Item:
+    def after_name(self) -> str:
         try:
-            return parse(base64.b64decode(self.cursor, b"-_", validate=True).decode())
+            place = base64.b64decode(self.cursor, b"-_", validate=True).decode()
         except ValueError:
-            raise InvalidInputError("bad_cursor", "cursor: not one that this list gave") from None
+            raise _bad_cursor() from None
+        if "\0" in place:
+            raise _bad_cursor()
+        return place
+
+    def number(self, first: int = 0) -> int:
+        place = self.after_name() or str(first)
+        if not re.fullmatch("[0-9]{1,18}", place):
+            raise _bad_cursor()
+        return int(place)
+
+    def below(self) -> int:
+        """For a list that runs from the newest down."""
+        return self.number(10**18 - 1)
 
     def page(self, fetched: Sequence[Item], place: Callable[[Item], object]) -> dict[str, Any]:
         """`fetched` holds one more than the limit if there is another page."""
@@ -53,6 +53,10 @@ class Paging(fields.Request):
         if len(fetched) > self.limit:
             cursor = base64.urlsafe_b64encode(str(place(items[-1])).encode()).decode()
         return {"items": items, "next_cursor": cursor}
+
+
+def _bad_cursor() -> InvalidInputError:
+    return InvalidInputError("bad_cursor", "cursor: not one that this list gave")
 
 
 PagingDep = Annotated[Paging, Query()]

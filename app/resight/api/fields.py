@@ -5,9 +5,18 @@ import re
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    WithJsonSchema,
+)
 
 from resight.domain import limits
+from resight.domain.uploads import Box
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -66,6 +75,19 @@ def _metadata(value: dict[str, Any]) -> dict[str, Any]:
     return value
 
 
+def _box(text: str) -> Box:
+    try:
+        left, top, width, height = map(float, re.split(r"[\s,;]+", text.strip("[]() ")))
+    except ValueError:
+        raise ValueError(f"{text[:40]!r} is not four numbers: left,top,width,height") from None
+    if not all(abs(number) < 1e6 for number in (left, top, width, height)):
+        raise ValueError(f"{text[:40]!r} lies outside any picture")
+    if min(width, height) < limits.SMALLEST_SIDE:
+        least = limits.SMALLEST_SIDE
+        raise ValueError(f"its width and height are in pixels, and must be {least} or more")
+    return left, top, width, height
+
+
 Label = Annotated[
     str, Field(min_length=1, max_length=limits.LABEL_CHARACTERS), AfterValidator(_label)
 ]
@@ -74,4 +96,8 @@ GalleryName = Annotated[str, Field(min_length=1, max_length=64), AfterValidator(
 Time = Annotated[datetime, BeforeValidator(_time)]
 Metadata = Annotated[dict[str, Any], AfterValidator(_metadata)]
 Fps = Annotated[float, Field(gt=0, le=1000)]
+Days = Annotated[float, Field(gt=0, le=36_500)]
+BoxText = Annotated[
+    Box, PlainValidator(_box), WithJsonSchema({"type": "string", "examples": ["410,120,64,180"]})
+]
 Rate = Annotated[float, Field(gt=0, lt=1)]

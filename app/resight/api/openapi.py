@@ -12,6 +12,7 @@ def takes(
     *,
     parts: tuple[str, ...] = ("files",),
     required: bool = True,
+    tracks: str | None = None,
 ) -> dict[str, Any]:
     """Return a route's `openapi_extra`. `files` says what a form's files are."""
     content: dict[str, Any] = {}
@@ -22,13 +23,15 @@ def takes(
             "items": {"type": "string", "format": "binary"},
             "description": files,
         }
+        uploads = dict.fromkeys(parts, upload)
+        if tracks:
+            uploads["tracks"] = {"type": "string", "format": "binary", "description": tracks}
         content["multipart/form-data"] = {
             "schema": {
                 "type": "object",
-                "required": list(parts) if len(parts) == 1 else [],
+                "required": list(uploads) if len(parts) == 1 else [],
                 "additionalProperties": False,
-                "properties": dict.fromkeys(parts, upload)
-                | {name: _form_field(one) for name, one in fields.items()},
+                "properties": uploads | {name: _form_field(one) for name, one in fields.items()},
             },
             "encoding": {name: {"explode": True} for name, one in fields.items() if "items" in one},
         }
@@ -41,7 +44,7 @@ def _form_field(schema: dict[str, Any]) -> dict[str, Any]:
     """A form has no null, and the docs page would fill a field that has no example with a dummy."""
     field = {**schema, **schema.get("anyOf", [{}])[0]}
     field.pop("anyOf", None)
-    if field["type"] == "object":
+    if field.get("type") == "object":
         field = {
             "type": "string",
             "contentMediaType": "application/json",

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
-from typing import Any
+from typing import Any, cast
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -37,21 +37,23 @@ def invalid(errors: Sequence[Mapping[str, Any]], source: str | None = None) -> I
 
 
 def install(app: FastAPI) -> None:
-    for kind in (ResightError, RequestValidationError, HTTPException, Exception):
+    for kind in (ResightError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _answer)
 
 
+def problem_of(error: ResightError) -> Response:
+    return _problem(error.status, error.code, error.detail, _HEADERS.get(error.status))
+
+
 async def _answer(request: Request, error: Exception) -> Response:
-    if isinstance(error, RequestValidationError):
-        error = invalid(error.errors())
-    if isinstance(error, ResightError):
-        return _problem(error.status, error.code, error.detail, _HEADERS.get(error.status))
     if isinstance(error, HTTPException):
         detail = f"{request.method} {request.url.path}: {error.detail}"
         return _problem(
             error.status_code, HTTPStatus(error.status_code).name.lower(), detail, error.headers
         )
-    return _problem(500, "internal_error", "the service failed; its log has the cause", None)
+    if isinstance(error, RequestValidationError):
+        return problem_of(invalid(error.errors()))
+    return problem_of(cast(ResightError, error))
 
 
 def _problem(status: int, code: str, detail: str, headers: Mapping[str, str] | None) -> Response:

@@ -4,18 +4,42 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from resight.api.fields import Fps, GalleryName, Label, Metadata, Rate, Request, Time, TrackletId
+from resight.api.fields import (
+    BoxText,
+    Days,
+    Fps,
+    GalleryName,
+    Label,
+    Metadata,
+    Rate,
+    Request,
+    Time,
+    TrackletId,
+)
 from resight.bundles.manifest import NetworkDescriptor
 from resight.domain import limits
+from resight.domain.access import Role
 from resight.domain.records import Descriptor, GalleryMetric, Labels
 from resight.domain.search import Distance, Grouping, Query
+from resight.domain.selection import Profile
 
 
 def _examples(*examples: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": list(examples)})
 
 
-class NewGallery(Request):
+class GalleryChange(Request):
+    model_config = _examples({"false_match_rate": 0.01}, {"retention_days": 30})
+
+    false_match_rate: Rate = 0.05
+    """The share of searches for a stranger that a calibrated gallery may call a match."""
+    profile: Profile = "fast"
+    """`accurate` describes twice as many frames of a long tracklet."""
+    retention_days: Days | None = None
+    """Tracklets are erased this long after their enrolment. Null keeps them."""
+
+
+class NewGallery(GalleryChange):
     model_config = _examples(
         {"name": "lobby"}, {"name": "own", "descriptor": "external", "dimensions": 3}
     )
@@ -27,16 +51,8 @@ class NewGallery(Request):
     """An installed model's name or id. Default: the server's own."""
     dimensions: Annotated[int, Field(ge=1, le=limits.DIMENSIONS)] | None = None
     """The length of an `external` gallery's vectors."""
-    false_match_rate: Rate = 0.05
-    """The share of searches for a stranger that a calibrated gallery may call a match."""
     keep_frames: bool = True
     """Whether to keep small copies of each tracklet's chosen frames."""
-
-
-class GalleryChange(Request):
-    model_config = _examples({"false_match_rate": 0.01})
-
-    false_match_rate: Rate = 0.05
 
 
 class Relabelling(Request):
@@ -57,16 +73,26 @@ class Relabelling(Request):
         return Labels(self.identity, self.camera, self.observed_at, self.metadata)
 
 
-class Extension(Request):
+class Timing(Request):
     fps: Fps | None = None
     """Frames a second. Default: a clip's own rate, or 25."""
 
 
-class Enrolment(Relabelling, Extension):
-    """Pictures of people, and what is known about them."""
+class Extension(Timing):
+    box: list[BoxText] = Field(default_factory=list, max_length=limits.STILLS, fail_fast=True)
+    """Where the person is in a full picture: `left,top,width,height` in pixels. Give one for
+    all the files or one for each, or several for one file."""
+
+
+class Enrolment(Relabelling, Timing):
+    """What is known about the people in the files."""
 
     id: TrackletId | None = None
     """Makes a retry safe. Where a call makes many tracklets, they get `id-0`, `id-1` and so on."""
+
+
+class PictureEnrolment(Enrolment, Extension):
+    pass
 
 
 def _blank_is_none(value: object) -> object:
@@ -173,6 +199,7 @@ class PicturePair(Pair, Extension):
     """Each probe is files or a stored tracklet. The second one's fields begin with `other_`."""
 
     other_fps: Fps | None = None
+    other_box: list[BoxText] = Field(default_factory=list, max_length=limits.STILLS, fail_fast=True)
     camera: Label | None = None
     """The camera that `files` are from."""
     other_camera: Label | None = None
@@ -214,3 +241,15 @@ class Adaptation(Request):
     model_config = _examples({"metric": "kissme"})
 
     metric: GalleryMetric = "kissme"
+
+
+class NewKey(Request):
+    model_config = _examples({"name": "gate camera", "roles": ["enrol"], "galleries": ["lobby"]})
+
+    name: Label
+    """Who or what holds it. The audit log shows this."""
+    roles: list[Role] = Field(min_length=1, max_length=16)
+    galleries: Annotated[list[GalleryName], Field(min_length=1, max_length=limits.PAGE)] | None = (
+        None
+    )
+    """The galleries that it reaches, by name. Default: all."""

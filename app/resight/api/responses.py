@@ -5,8 +5,10 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from resight.domain.records import Descriptor, JobState
+from resight.domain.access import Action, Role
+from resight.domain.records import Descriptor, JobKind, JobState
 from resight.domain.search import Decision
+from resight.domain.selection import Profile
 
 Item = TypeVar("Item")
 
@@ -30,6 +32,8 @@ class Gallery(Answer):
     generation: int = Field(examples=[1])
     false_match_rate: float = Field(examples=[0.05])
     keep_frames: bool
+    profile: Profile
+    retention_days: float | None
     model: str | None = Field(examples=["market-dinov2@0123456789abcdef"])
     extractor: str | None
     """A hash of the network that made its descriptors."""
@@ -118,13 +122,44 @@ class Comparison(Decided, Scored):
 
 class Job(Answer):
     id: str
-    kind: str = Field(examples=["adapt:kissme"])
+    kind: JobKind
+    gallery: str = Field(examples=["lobby"])
     state: JobState
     progress: float
     """From 0 to 1."""
     result: dict[str, Any] | None
     error: dict[str, Any] | None
+    attempts: int
     created_at: datetime
+    finished_at: datetime | None
+
+
+class Key(Answer):
+    id: str = Field(examples=["3f9a1c0b7d2e"])
+    name: str = Field(examples=["gate camera"])
+    roles: list[Role]
+    galleries: list[str] | None
+    """Null is every gallery."""
+    created_at: datetime | None
+    revoked_at: datetime | None
+
+
+class NewKey(Key):
+    key: str
+    """The secret, for `Authorization: Bearer`."""
+
+
+class AuditEntry(Answer):
+    at: datetime
+    key_id: str
+    key_name: str
+    request_id: str | None
+    action: Action
+    operation: str = Field(examples=["search_gallery"])
+    gallery: str | None
+    tracklets: list[str]
+    """The ids of those that were shown, relabelled or erased."""
+    details: dict[str, Any]
 
 
 class Problem(Answer):

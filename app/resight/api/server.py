@@ -9,16 +9,18 @@ import uvicorn
 
 from resight.api.app import create_app
 from resight.domain.errors import ConflictError
+from resight.domain.logs import start_logging
 from resight.domain.settings import Settings
-from resight.services.service import running
+from resight.services.running import running
 
 log = logging.getLogger(__name__)
+
+GRACE_SECONDS = 25
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
     """Serve until interrupted. The port is taken first, so that a clash is told at once."""
-    logging.basicConfig(format="%(levelname)s:     %(message)s")
-    logging.getLogger("resight").setLevel(logging.INFO)
+    start_logging(settings)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
@@ -36,8 +38,12 @@ def serve(settings: Settings, host: str, port: int) -> None:
             address,
             listener.getsockname()[1],
         )
-        # There is no access log, because paths hold names that an erasure could not reach there.
         config = uvicorn.Config(
-            create_app(service), access_log=False, log_level="warning", timeout_keep_alive=75
+            create_app(service),
+            log_config=None,
+            access_log=False,  # `Envelope` writes one without the paths
+            server_header=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=GRACE_SECONDS,
         )
         uvicorn.Server(config).run([listener])

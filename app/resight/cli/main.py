@@ -3,13 +3,14 @@
 import typer
 
 from resight.cli.adapt import adapt
+from resight.cli.backup import backup, restore
 from resight.cli.demo import demo
 from resight.cli.enroll import enroll
 from resight.cli.evaluate import evaluate
 from resight.cli.inspect import inspect
 from resight.cli.models import models
 from resight.cli.search import search
-from resight.cli.serve import serve
+from resight.cli.serve import migrate, serve, worker
 from resight.cli.train import train
 
 app = typer.Typer(
@@ -20,4 +21,6 @@ app = typer.Typer(
 )
 for command in (serve, demo, enroll, search, adapt, inspect, evaluate, train):
     app.command()(command)
+for operation in (worker, migrate, backup, restore):
+    app.command(rich_help_panel="Operations")(operation)
 app.add_typer(models, name="models")

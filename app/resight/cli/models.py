@@ -20,22 +20,22 @@ Source = Annotated[str, typer.Argument(help="A bundle's folder, or a Hugging Fac
 
 @models.command("list")
 def list_models() -> None:
-    """List the models that galleries in this data folder can use."""
+    """List the models that galleries at this site can use."""
     with explained():
         from resight.bundles.bundle import Bundle
-        from resight.bundles.library import Library
         from resight.domain.settings import Settings
+        from resight.store.library import Library
 
         settings = Settings.from_environment()
         default = Bundle.open(settings.model)
-        bundles = {one.manifest.id: one for one in (default, *Library(settings.models_dir).every())}
+        manifests = {one.id: one for one in (default.manifest, *Library.of(settings).every())}
     table = Table(box=None, pad_edge=False)
     for heading in ("Model", "Descriptors", "Terms"):
         table.add_column(heading, overflow="fold")
-    for name, bundle in bundles.items():
-        training, mark = bundle.manifest.training, " (default)" * (name == default.manifest.id)
+    for name, manifest in manifests.items():
+        training, mark = manifest.training, " (default)" * (name == default.manifest.id)
         table.add_row(
-            name + mark, ", ".join(bundle.manifest.descriptors), training.terms if training else "-"
+            name + mark, ", ".join(manifest.descriptors), training.terms if training else "-"
         )
     out.print(table)
 
@@ -50,13 +50,12 @@ def check(source: Source) -> None:
 
 @models.command()
 def install(source: Source) -> None:
-    """Check a bundle and copy it into the data folder, where a running server finds it."""
+    """Check a bundle and copy it into the site's storage, where running servers find it."""
     with explained("worker"), tempfile.TemporaryDirectory() as scratch:
-        from resight.bundles.library import Library
+        from resight.store.library import Library
 
         bundle, settings = _checked(source, Path(scratch))
-        settings.data_dir.mkdir(0o700, parents=True, exist_ok=True)
-        installed = Library(settings.models_dir).install(bundle)
+        installed = Library.of(settings).install(bundle)
     out.print(f"Installed {installed.manifest.id}.")
 
 

@@ -29,6 +29,8 @@ def explained(extra: str | None = None) -> Iterator[None]:
     except ModuleNotFoundError as error:
         if extra is None:
             raise
+        if error.name in ("celery", "obstore", "psycopg"):
+            extra += ",cluster"
         err.print(
             f"error: this command needs {error.name}, from the `{extra}` extra. "
             f"In the project's folder, run: pip install '.[{extra}]'"

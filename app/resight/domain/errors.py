@@ -19,6 +19,10 @@ class UnauthorizedError(ResightError):
     status = 401
 
 
+class ForbiddenError(ResightError):
+    status = 403
+
+
 class NotFoundError(ResightError):
     status = 404
 
@@ -39,3 +43,9 @@ class UnavailableError(ResightError):
     """The same request may succeed later."""
 
     status = 503
+
+
+def error_of(status: int, code: str, detail: str) -> ResightError:
+    """Rebuild an error that has crossed a network."""
+    kinds = {kind.status: kind for kind in ResightError.__subclasses__()}
+    return kinds.get(status, ResightError)(code, detail)

@@ -6,6 +6,10 @@ REQUEST_BYTES = 1024 * MIB
 JSON_BYTES = 128 * MIB
 HELD_BYTES = 2 * REQUEST_BYTES
 """Of all requests together. Beyond it they are asked to come back."""
+SPOOLED_BYTES = 64 * 1024 * MIB
+"""Of footage or an archive, which goes to disk as it arrives."""
+OPEN_REQUESTS = 1_000
+WAITING_JOBS = 10_000
 FORM_FIELDS = 2_000
 FRAMES = 10_000
 STILLS = 1_000

@@ -4,10 +4,13 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any, Literal
 
+from resight.domain.selection import Profile
+
 Descriptor = Literal["walking-cycle", "ffn-lomo", "external"]
 GalleryMetric = Literal["kissme", "kissme-paper", "xqda", "lfda"]
 """The metrics that are one linear map, and so keep no sample of anyone."""
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+JobKind = Literal["adapt", "rebuild", "rollback", "enrol", "video"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +33,8 @@ class Make:
 class Gallery(Make):
     id: int
     """Never reused, even where the name is."""
+    uid: str
+    """The same in its backups, where `id` is not."""
     name: str
     previous: dict[str, Any] | None
     """The `Make` that a rollback returns to."""
@@ -44,11 +49,20 @@ class Gallery(Make):
     tracklets: int
     false_match_rate: float
     keep_frames: bool
+    profile: Profile
+    retention_days: float | None
+    paused_until: datetime | None
+    """Pictures are not enrolled before then, so that a change of model can end."""
     created_at: datetime
 
     @property
     def make(self) -> Make:
         return Make(**{one.name: getattr(self, one.name) for one in fields(Make)})
+
+    @property
+    def makes(self) -> list[Make]:
+        """The live one, and any that a rollback needs."""
+        return [self.make, *([Make(**self.previous)] if self.previous else [])]
 
 
 @dataclass(frozen=True)
@@ -82,10 +96,21 @@ class Identity:
 
 @dataclass(frozen=True)
 class Job:
+    number: int
     id: str
-    kind: str
+    gallery_id: int
+    gallery: str
+    kind: JobKind
+    arguments: dict[str, Any] | None
+    """Dropped when it ends."""
+    digest: bytes | None
+    """Of an enrolment's request, by which a retry is known."""
+    key_id: str
     state: JobState
     progress: float
+    """1 once its last write is committed."""
+    attempts: int
     result: dict[str, Any] | None
     error: dict[str, Any] | None
     created_at: datetime
+    finished_at: datetime | None

@@ -18,6 +18,10 @@ class Sampling:
     seed: int = 0
 
 
+Profile = Literal["fast", "accurate"]
+PROFILES: dict[Profile, Sampling] = {"fast": Sampling(max_cycles=2), "accurate": Sampling()}
+
+
 @dataclass(frozen=True)
 class Selection:
     method: Literal["still", "cycle", "random", "segments", "all"]

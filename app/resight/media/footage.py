@@ -12,7 +12,7 @@ from typing import BinaryIO
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
-from PIL import ExifTags, Image
+from PIL import Image
 
 from resight.domain import limits
 from resight.domain.arrays import Bytes
@@ -20,7 +20,7 @@ from resight.domain.errors import InvalidInputError, TooLargeError
 from resight.domain.selection import DEFAULT_FPS
 from resight.media.archives import is_zip, read_member
 from resight.media.clips import Video, is_clip, open_video, quarter_turns
-from resight.media.images import _TURNS, CLIP_FORMATS, _reading, _rgb, check_size, open_picture
+from resight.media.images import CLIP_FORMATS, check_size, open_picture, reading, upright
 from resight.media.paths import is_litter, natural_key
 
 
@@ -168,10 +168,8 @@ def _pictures(
 
 
 def _decode(name: str, picture: Image.Image, shape: tuple[int, ...] | None = None) -> Bytes:
-    with _reading(name):
-        picture.load()
-        turn = _TURNS.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
-        pixels = _rgb(picture if turn is None else picture.transpose(turn))
+    with reading(name):
+        pixels = upright(picture)
     if shape and pixels.shape != shape:
         raise InvalidInputError("mixed_sizes", f"{name}: it is turned unlike the first frame")
     return pixels

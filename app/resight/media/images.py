@@ -3,7 +3,7 @@
 import contextlib
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 from resight.domain import limits
 from resight.domain.arrays import Crop
 from resight.domain.errors import InvalidInputError, ResightError, TooLargeError
+from resight.domain.uploads import Box
 from resight.media.resize import shrink
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "PPM")
@@ -39,7 +40,7 @@ def open_picture(name: str, content: bytes) -> Image.Image:
     """Read and check the header alone."""
     if not content:
         raise InvalidInputError("empty_file", f"{name}: the file is empty")
-    with _reading(name):
+    with reading(name):
         picture = Image.open(io.BytesIO(content), formats=FORMATS)
     check_size(name, *picture.size, limits.PICTURE_PIXELS)
     return picture
@@ -47,7 +48,7 @@ def open_picture(name: str, content: bytes) -> Image.Image:
 
 def frame_count(name: str, picture: Image.Image) -> int:
     """Of an animation or a file of pages. A camera's MPO is one photograph, with its previews."""
-    with _reading(name):
+    with reading(name):
         return 1 if picture.format == "MPO" else int(getattr(picture, "n_frames", 1))
 
 
@@ -70,7 +71,7 @@ def check_footage(name: str, width: int, height: int, frames: int) -> None:
 
 
 def decode_picture(name: str, picture: Image.Image) -> Crop:
-    with _reading(name), contextlib.closing(picture):
+    with reading(name), contextlib.closing(picture):
         # A large JPEG is decoded at a fraction of its size. It may yet be turned, hence a square.
         picture.draft("RGB", (2 * max(LARGEST),) * 2)
         return _crop(picture)
@@ -79,7 +80,7 @@ def decode_picture(name: str, picture: Image.Image) -> Crop:
 def decode_animation(name: str, picture: Image.Image) -> tuple[list[Crop], float | None]:
     """Return the frames, and their rate where the file gives one."""
     count, frames, milliseconds = frame_count(name, picture), [], 0.0
-    with _reading(name), contextlib.closing(picture):
+    with reading(name), contextlib.closing(picture):
         for frame in ImageSequence.Iterator(picture):
             check_footage(name, *frame.size, count)
             frames.append(_crop(frame))
@@ -91,14 +92,36 @@ def read_crop(path: Path) -> Crop:
     return decode_picture(str(path), open_picture(str(path), path.read_bytes()))
 
 
-def _crop(picture: Image.Image) -> Crop:
+def cut_boxes(name: str, picture: Image.Image, boxes: Sequence[Box]) -> list[Crop]:
+    """A box may reach past the picture's edges, as long as enough of it is inside."""
+    with reading(name), contextlib.closing(picture):
+        whole, crops = upright(picture), []
+    height, width = whole.shape[:2]
+    for left, top, across, down in boxes:
+        rows = slice(max(0, round(top)), max(0, round(top + down)))
+        crop = whole[rows, max(0, round(left)) : max(0, round(left + across))]
+        if min(crop.shape[:2]) < limits.SMALLEST_SIDE:
+            detail = (
+                f"{name}: the box {left:g},{top:g},{across:g},{down:g} lies outside the "
+                f"{width}x{height} picture; a box is left,top,width,height"
+            )
+            raise InvalidInputError("box_outside", detail)
+        crops.append(shrink(crop, *LARGEST).copy())
+    return crops
+
+
+def upright(picture: Image.Image) -> Crop:
     picture.load()
     # Pillow's own `exif_transpose` writes the tags back, and fails on ones that cameras mistype.
     try:
         turn = _TURNS.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:
         turn = None
-    return shrink(_rgb(picture if turn is None else picture.transpose(turn)), *LARGEST)
+    return _rgb(picture if turn is None else picture.transpose(turn))
+
+
+def _crop(picture: Image.Image) -> Crop:
+    return shrink(upright(picture), *LARGEST)
 
 
 def _rgb(picture: Image.Image) -> Crop:
@@ -115,7 +138,7 @@ def _rgb(picture: Image.Image) -> Crop:
 
 
 @contextlib.contextmanager
-def _reading(name: str) -> Iterator[None]:
+def reading(name: str) -> Iterator[None]:
     try:
         yield
     except (ResightError, MemoryError):

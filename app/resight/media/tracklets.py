@@ -8,12 +8,18 @@ from resight.domain.errors import InvalidInputError, TooLargeError
 from resight.domain.uploads import Upload
 from resight.media.archives import is_zip, unzip_crops
 from resight.media.clips import Decoded, decode_clip, is_clip
-from resight.media.images import decode_animation, decode_picture, frame_count, open_picture
+from resight.media.images import (
+    cut_boxes,
+    decode_animation,
+    decode_picture,
+    frame_count,
+    open_picture,
+)
 
 
 def decode_tracklet(uploads: Sequence[Upload]) -> Decoded:
     """Decode crops in the order given, or one zip of crops, or one clip."""
-    if len(uploads) == 1:
+    if len(uploads) == 1 and not uploads[0].boxes:
         (only,) = uploads
         if is_zip(only.content):
             uploads = unzip_crops(only)
@@ -33,11 +39,16 @@ def decode_pictures(uploads: Sequence[Upload]) -> list[Crop]:
             bundled
             or frame_count(upload.name, picture := open_picture(upload.name, upload.content)) > 1
         ):
-            detail = f"{upload.name}: a zip, clip or animation must be the only file of a tracklet"
+            rule = "cannot take a box" if upload.boxes else "must be the only file of a tracklet"
+            detail = f"{upload.name}: a zip, clip or animation {rule}"
             raise InvalidInputError("not_an_image", detail)
         pictures.append(picture)
         pixels += picture.width * picture.height
         if pixels > limits.REQUEST_PIXELS:
             detail = f"{upload.name}: the pictures pass {limits.REQUEST_PIXELS:,} pixels in all"
             raise TooLargeError("too_many_pixels", detail)
-    return [decode_picture(u.name, picture) for u, picture in zip(uploads, pictures, strict=True)]
+    crops = []
+    for upload, picture in zip(uploads, pictures, strict=True):
+        name, boxes = upload.name, upload.boxes
+        crops += cut_boxes(name, picture, boxes) if boxes else [decode_picture(name, picture)]
+    return crops

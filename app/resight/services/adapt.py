@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from resight.domain.errors import InvalidInputError
-from resight.domain.progress import Report
-from resight.domain.records import Gallery, GalleryMetric, Job
+from resight.domain.records import Gallery, GalleryMetric
 from resight.matching import adaptation
 from resight.matching.metrics.interface import Labelled
 from resight.matching.projection import Projection
 from resight.matching.ranking import Ranking
 from resight.services import builds
 from resight.services.describe import bundle_of
+from resight.services.jobs import Run
 from resight.services.service import Service
 from resight.store import galleries, vectors
 from resight.store.database import Connection
@@ -38,21 +38,17 @@ class _Fit:
     digest: str = ""
 
 
-def start(service: Service, gallery: Gallery, metric: GalleryMetric) -> Job:
-    def work(report: Report) -> dict[str, Any]:
-        try:
-            return _adapt(service, gallery, metric, report)
-        except InvalidInputError as reason:  # what the gallery holds cannot be learned from
-            return {"applied": False, "metric": metric, "reason": reason.detail}
-
-    return service.jobs.start(gallery, f"adapt:{metric}", work)
+def work(service: Service, run: Run) -> dict[str, Any]:
+    metric = run.arguments["metric"]
+    try:
+        return _adapt(service, run, metric)
+    except InvalidInputError as reason:  # what the gallery holds cannot be learned from
+        return {"applied": False, "metric": metric, "reason": reason.detail}
 
 
-def _adapt(
-    service: Service, gallery: Gallery, metric: GalleryMetric, report: Report
-) -> dict[str, Any]:
+def _adapt(service: Service, run: Run, metric: GalleryMetric) -> dict[str, Any]:
     with service.database.reading() as connection:
-        gallery = galleries.refreshed(connection, gallery)
+        gallery = run.gallery(connection)
         current = service.indexes.projection(connection, gallery)
         if current is None:
             raise InvalidInputError("external", "external vectors are compared as given")
@@ -65,7 +61,9 @@ def _adapt(
         raise InvalidInputError("unchanged", "the labelled tracklets are as they were last time")
 
     shipped = Projection.from_bytes(bundle_of(service, gallery).projection(gallery.descriptor))
-    check = partial(adaptation.check, site, shipped=shipped, report=lambda done: report(0.6 * done))
+    check = partial(
+        adaptation.check, site, shipped=shipped, report=lambda done: run.report(0.6 * done)
+    )
     views = np.unique(np.stack([site.samples.people, adaptation.views(site)]), axis=1)
     judges = np.flatnonzero(np.bincount(views[0]) > 1)
     _require(len(judges), "identities that were seen by two cameras")
@@ -100,10 +98,8 @@ def _adapt(
             projection=galleries.projection_hash(content),
             adaptation=asdict(fit),
         )
-        gallery = builds.switch(
-            service, gallery, make, content, lambda done: report(0.8 + done / 5)
-        )
-        result |= {"site_share": checked.site_share, "generation": gallery.generation}
+        result["site_share"] = checked.site_share
+        return builds.switch(service, run, make, content, result, begun_at=0.8)
     return result
 
 

@@ -1,14 +1,17 @@
 """Moving a gallery to another model or projection: built beside the live one, then switched."""
 
-import time
-from collections.abc import Sequence
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 from resight.bundles.manifest import NetworkDescriptor
+from resight.domain.access import Actor
 from resight.domain.changes import KEY_BITS
-from resight.domain.errors import ConflictError, InvalidInputError, UnavailableError
-from resight.domain.progress import Report
+from resight.domain.errors import ConflictError, InvalidInputError
 from resight.domain.records import Gallery, Job, Make, Tracklet
 from resight.domain.selection import Selection
 from resight.domain.uploads import Upload
@@ -16,6 +19,7 @@ from resight.matching.projection import Projection
 from resight.services import statistics
 from resight.services.describe import describe, embedded
 from resight.services.galleries import fresh_make, revising
+from resight.services.jobs import Run, start_model_job
 from resight.services.service import Service
 from resight.store import galleries, offsets, tracklets, vectors
 from resight.store.database import Connection
@@ -24,81 +28,104 @@ AT_ONCE = 16
 PRUNED_AT_ONCE = 1_000
 """Tracklets a transaction, which is how long other writes wait."""
 OPEN_PASSES = 3
+PAUSE = timedelta(seconds=20)
+"""Each batch renews it, so it outlasts only a job that died."""
 
 
 def start_rebuild(
-    service: Service, gallery: Gallery, model: str | None, descriptor: NetworkDescriptor | None
+    service: Service,
+    actor: Actor,
+    gallery: Gallery,
+    model: str | None,
+    descriptor: NetworkDescriptor | None,
 ) -> Job:
     if gallery.descriptor == "external":
         detail = f"gallery {gallery.name!r} is external, so it has no model to change"
         raise InvalidInputError("wrong_descriptor", detail)
     model = model or (gallery.model if descriptor else None)
-    make, content = fresh_make(service, model, descriptor or gallery.descriptor)
+    make, _ = fresh_make(service, model, descriptor or gallery.descriptor)
     if make.extractor != gallery.extractor and gallery.tracklets and not gallery.keep_frames:
         raise _no_frames(gallery)
-    kind = f"rebuild:{make.model}:{make.descriptor}"
-    return service.jobs.start(
-        gallery, kind, lambda report: _result(switch(service, gallery, make, content, report))
-    )
+    wanted = {"model": make.model, "descriptor": make.descriptor}
+    return start_model_job(service, actor, gallery, "rebuild", **wanted)
 
 
-def start_rollback(service: Service, gallery: Gallery) -> Job:
-    """Go back to the make before the last switch, with the tracklets that are there now."""
+def rebuild(service: Service, run: Run) -> dict[str, Any]:
+    return switch(service, run, *fresh_make(service, **run.arguments), run.arguments)
 
-    def work(report: Report) -> dict[str, Any]:
-        with service.database.reading() as connection:
-            make = Make(**galleries.refreshed(connection, gallery).previous or {})
-            content = galleries.projection_content(connection, make.projection or "")
-        return _result(switch(service, gallery, make, content, report))
 
+def start_rollback(service: Service, actor: Actor, gallery: Gallery) -> Job:
     if not gallery.previous:
         raise ConflictError(
             "nothing_to_roll_back", f"gallery {gallery.name!r} has never been changed"
         )
-    return service.jobs.start(gallery, "rollback", work, join_running=True)
+    return start_model_job(service, actor, gallery, "rollback")
+
+
+def roll_back(service: Service, run: Run) -> dict[str, Any]:
+    """Go back to the make before the last switch, with the tracklets that are there now."""
+    with service.database.reading() as connection:
+        make = Make(**run.gallery(connection).previous or {})
+        content = galleries.projection_content(connection, make.projection or "")
+    return switch(service, run, make, content, {"model": make.model, "descriptor": make.descriptor})
 
 
 def switch(
-    service: Service, gallery: Gallery, make: Make, content: bytes, report: Report
-) -> Gallery:
-    """`content` is the new projection. Jobs run one at a time, so no other build is under way."""
+    service: Service,
+    run: Run,
+    make: Make,
+    content: bytes,
+    result: dict[str, Any],
+    begun_at: float = 0,
+) -> dict[str, Any]:
+    """`content` is the new projection. Return the job's `result`, with the new generation.
+
+    A gallery's jobs take turns, so no other build is under way.
+    """
     with service.database.reading() as connection:
-        gallery = galleries.refreshed(connection, gallery)
+        gallery = run.gallery(connection)
     if make == gallery.make:  # a retry, which must not use up the rollback
-        return gallery
-    _prune(service, gallery)  # a job that was interrupted may have left part of a build
-    build = _Build(service, gallery, make, Projection.from_bytes(content), report)
-    for _ in range(OPEN_PASSES):
-        if build.catch_up() <= AT_ONCE:
-            break
-    # Enrolment could outrun any number of passes, so this gallery's waits during the last.
-    with service.enrolling[gallery.id]:
-        build.catch_up()
-        with revising(service, gallery, erases=True) as (connection, gallery):
-            gallery = _make_live(connection, gallery, make, content)
-    _prune(service, gallery)
-    return gallery
+        return result | {"generation": gallery.generation}
+    build = _Build(service, run, gallery, make, Projection.from_bytes(content), begun_at)
+    build.prune(make)  # a job that was cut short may have left part of a build
+    for passes in itertools.count(1):
+        # Enrolment could outrun any number of passes, so this gallery's waits during the last.
+        if build.catch_up(pausing=passes > OPEN_PASSES) > AT_ONCE and passes <= OPEN_PASSES:
+            continue
+        with revising(service, gallery, erases=True, alone=True) as (connection, gallery):
+            if not vectors.keys_without_build(connection, gallery, gallery.build + 1):
+                build.gallery = _make_live(connection, gallery, make, content)
+                result = result | {"generation": build.gallery.generation}
+                run.conclude(connection, result)
+                break
+    build.prune()
+    return result
 
 
 @dataclass
 class _Build:
     service: Service
+    run: Run
     gallery: Gallery
     make: Make
     projection: Projection
-    report: Report
+    begun_at: float
     done: int = 0
 
-    def catch_up(self) -> int:
+    def catch_up(self, *, pausing: bool) -> int:
         """Embed the tracklets that the next build lacks now, and return how many they were."""
         database, number = self.service.database, self.gallery.build + 1
+        with self._writing(pausing=pausing):
+            pass
         with database.reading() as connection:
             keys = vectors.keys_without_build(connection, self.gallery, number)
         for some in tracklets.chunks(keys, AT_ONCE):
+            share = min(self.done / max(self.gallery.tracklets, 1), 1)
+            self.run.report(self.begun_at + (1 - self.begun_at) * share)
             with database.reading() as connection:
                 stored, frames = _undescribed(connection, self.gallery, self.make, some)
-            found = self._describe(stored, frames)
-            with database.writing() as connection:
+            found = self.run.patiently(partial(self._describe, stored, frames)) if stored else {}
+            with self._writing(pausing=pausing) as connection:
                 now = tracklets.by_keys(connection, list(found))  # less any erased or extended
                 same = {
                     one.key: found[one.key] for one in now if one.frames == stored[one.key].frames
@@ -109,25 +136,25 @@ class _Build:
             self.done += len(some)
         return len(keys)
 
+    def prune(self, *spared: Make) -> None:
+        """Delete, a little at a time, what neither the live make nor a rollback needs."""
+        gallery, makes = self.gallery, [*self.gallery.makes, *spared]
+        for first in range(gallery.id << KEY_BITS, gallery.next_key, PRUNED_AT_ONCE):
+            with self._writing(erases=True) as connection:
+                vectors.prune(connection, first, first + PRUNED_AT_ONCE - 1, gallery.build, makes)
+
+    @contextlib.contextmanager
+    def _writing(self, *, pausing: bool = False, erases: bool = False) -> Iterator[Connection]:
+        with self.service.database.writing(erases=erases) as connection:
+            until = datetime.now(UTC) + PAUSE if pausing else None
+            galleries.change(connection, self.gallery, paused_until=until)
+            self.run.guard(connection)
+            yield connection
+
     def _describe(self, stored: dict[int, Tracklet], frames: list[Upload]) -> dict[int, Any]:
         selections = [Selection(**one.selection or {}) for one in stored.values()]
-        while True:
-            self.report(min(self.done / max(self.gallery.tracklets, 1), 0.99))
-            if not stored:
-                return {}
-            try:
-                found = describe(self.service, self.make, "kept", frames, selections=selections)
-                return {key: one.descriptors for key, one in zip(stored, found, strict=True)}
-            except UnavailableError:  # the worker is busy or restarting; `report` ends a shutdown
-                time.sleep(1)
-
-
-def _prune(service: Service, gallery: Gallery) -> None:
-    """Delete, a little at a time, what neither the live make nor a rollback needs."""
-    makes = [gallery.make, Make(**gallery.previous or asdict(gallery.make))]
-    for first in range(gallery.id << KEY_BITS, gallery.next_key, PRUNED_AT_ONCE):
-        with service.database.writing(erases=True) as connection:
-            vectors.prune(connection, first, first + PRUNED_AT_ONCE - 1, gallery.build, makes)
+        found = describe(self.service, self.make, "kept", frames, selections=selections)
+        return {key: one.descriptors for key, one in zip(stored, found, strict=True)}
 
 
 def _make_live(connection: Connection, old: Gallery, make: Make, content: bytes) -> Gallery:
@@ -137,6 +164,7 @@ def _make_live(connection: Connection, old: Gallery, make: Make, content: bytes)
         old,
         build=old.build + 1,
         calibration=None,
+        paused_until=None,
         previous=asdict(old.make),
         **asdict(make),
     )
@@ -157,14 +185,6 @@ def _undescribed(
         Upload(one.id, jpeg) for one in stored for jpeg in vectors.get_frames(connection, one.key)
     ]
     return {one.key: one for one in stored}, frames
-
-
-def _result(gallery: Gallery) -> dict[str, Any]:
-    return {
-        "model": gallery.model,
-        "descriptor": gallery.descriptor,
-        "generation": gallery.generation,
-    }
 
 
 def _no_frames(gallery: Gallery) -> ConflictError:

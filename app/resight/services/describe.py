@@ -1,5 +1,7 @@
 """Asking the worker for descriptors of the kind that a gallery holds."""
 
+import time
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +11,7 @@ from numpy.typing import NDArray
 from resight.bundles.bundle import Bundle
 from resight.bundles.manifest import NetworkDescriptor
 from resight.domain.arrays import Floats
-from resight.domain.errors import ConflictError, InvalidInputError
+from resight.domain.errors import InvalidInputError
 from resight.domain.records import Make
 from resight.domain.uploads import Upload
 from resight.matching.projection import Projection
@@ -20,16 +22,21 @@ from resight.worker.messages import Description, Purpose, Task
 def describe(
     service: Service, make: Make, purpose: Purpose, uploads: list[Upload], **options: Any
 ) -> list[Description]:
-    model, descriptor = _network(make)
-    folder = service.library.folder_of(model)
-    if not folder.exists():
-        detail = f"the gallery's model {model} is gone from {folder.parent}: install it again"
-        raise ConflictError("model_missing", detail)
-    return service.worker.describe(Task(purpose, uploads, folder, descriptor, **options))
+    started = time.perf_counter()
+    found = service.worker.describe(Task(purpose, uploads, *network_of(make), **options))
+    stages = defaultdict[str, float](float)
+    for one in found:
+        service.metrics.batch_frames.observe(one.batch_frames)
+        for stage, seconds in one.seconds.items():
+            stages[stage] += seconds
+    waited = max(0, time.perf_counter() - started - sum(stages.values()))
+    for stage, seconds in {"queue": waited, **stages}.items():
+        service.metrics.observe(stage, seconds)
+    return found
 
 
 def bundle_of(service: Service, make: Make) -> Bundle:
-    return Bundle.open(service.library.folder_of(_network(make)[0]))
+    return Bundle.open(service.library.folder_of(network_of(make)[0]))
 
 
 def embedded(
@@ -44,7 +51,7 @@ def embedded(
     return dict(zip(descriptors, np.split(embeddings, ends), strict=True))
 
 
-def _network(make: Make) -> tuple[str, NetworkDescriptor]:
+def network_of(make: Make) -> tuple[str, NetworkDescriptor]:
     if make.descriptor == "external" or not make.model:
         detail = "the gallery is external: it takes vectors, and has no model for pictures"
         raise InvalidInputError("wrong_descriptor", detail)

@@ -1,80 +1,122 @@
-"""Enrolling pictures and vectors, and extending a tracklet."""
+"""Enrolling pictures, at once or as a job, and vectors; and extending a tracklet."""
 
-import contextlib
-import hashlib
-import json
+import io
 import secrets
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
 
+import msgspec
 import numpy as np
 
 from resight.domain import limits
+from resight.domain.access import Actor
 from resight.domain.errors import InvalidInputError
-from resight.domain.records import Gallery, Labels, Tracklet
+from resight.domain.records import Gallery, Job, Labels, Tracklet
 from resight.domain.uploads import Upload
 from resight.matching.sets import Sets
-from resight.services import statistics
-from resight.services.describe import describe, embedded
+from resight.services import jobs, writing
+from resight.services.describe import describe, network_of
 from resight.services.galleries import revising
 from resight.services.service import Service
 from resight.store import galleries, tracklets, vectors
-from resight.store.database import Connection
 from resight.store.tracklets import NewTracklet
-from resight.worker.messages import Description, Purpose
+from resight.worker.messages import Description
 
 EXTENDED_CYCLES = 16
 """The most that a tracklet keeps, however often it is extended."""
 
 
-def numbered_ids(prefix: str | None, count: int) -> list[str]:
-    prefix = prefix or secrets.token_hex(8)
-    if len(f"{prefix}-{count - 1}") > limits.LABEL_CHARACTERS:
+@dataclass(frozen=True)
+class Pictures:
+    """An enrolment, whole enough to be stored for a job."""
+
+    purpose: Literal["tracklet", "stills"]
+    uploads: list[Upload]
+    id: str
+    labels: Labels
+    fps: float | None
+
+    @property
+    def ids(self) -> list[str]:
+        crops = sum(len(upload.boxes) or 1 for upload in self.uploads)
+        return numbered_ids(self.id, crops) if self.purpose == "stills" else [self.id]
+
+    def digest(self) -> bytes:
+        facts = [self.purpose, self.id, vars(self.labels), self.fps]
+        boxes = [upload.boxes for upload in self.uploads]
+        return writing.digest_of([*facts, boxes], [upload.content for upload in self.uploads])
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def numbered_id(prefix: str, number: int) -> str:
+    if len(name := f"{prefix}-{number}") > limits.LABEL_CHARACTERS:
         detail = f"id: with its number added, it is over {limits.LABEL_CHARACTERS} characters"
         raise InvalidInputError("invalid_field", detail)
-    return [f"{prefix}-{position}" for position in range(count)]
+    return name
+
+
+def numbered_ids(prefix: str, count: int) -> list[str]:
+    return [numbered_id(prefix, position) for position in range(count)]
 
 
 def enrol_pictures(
-    service: Service,
-    gallery: Gallery,
-    purpose: Literal["tracklet", "stills"],
-    uploads: list[Upload],
-    chosen_id: str | None,
-    labels: Labels,
-    fps: float | None,
+    service: Service, gallery: Gallery, pictures: Pictures, run: jobs.Run | None = None
 ) -> list[Tracklet]:
-    ids = (
-        numbered_ids(chosen_id, len(uploads))
-        if purpose == "stills"
-        else [chosen_id or secrets.token_hex(8)]
-    )
-    digest = _digest([purpose, ids, vars(labels), fps], [upload.content for upload in uploads])
+    ids, digest = pictures.ids, pictures.digest()
     with service.database.reading() as connection:  # a retry costs no network pass
         if keys := tracklets.earlier_attempt(connection, gallery, ids, digest):
             return tracklets.by_keys(connection, keys)
-    with _described(service, gallery, purpose, uploads, fps) as (connection, gallery, found):
-        keys = tracklets.earlier_attempt(connection, gallery, ids, digest)
-        if keys is None:
-            new = [
-                NewTracklet(name, labels, len(one.descriptors), one.frames, asdict(one.selection))
-                for name, one in zip(ids, found, strict=True)
-            ]
-            keys = tracklets.add(connection, gallery, new, digest)
-            _put(service, connection, gallery, dict(zip(keys, found, strict=True)))
-            statistics.refresh(connection, gallery, [labels.camera])
+    describer = _describer(service, pictures)
+    with writing.described(service, gallery, describer) as (connection, gallery, found):
+        if run:
+            run.conclude(connection, _result(ids))
+        if not (keys := tracklets.earlier_attempt(connection, gallery, ids, digest)):
+            labels = dict.fromkeys(ids, pictures.labels)
+            keys = writing.add(service, connection, gallery, labels, found, digest)
         return tracklets.by_keys(connection, keys)
+
+
+def start(service: Service, actor: Actor, gallery: Gallery, pictures: Pictures) -> Job:
+    network_of(gallery)
+    digest = pictures.digest()
+    with service.database.reading() as connection:  # a clash of ids is told now
+        tracklets.earlier_attempt(connection, gallery, pictures.ids, digest)
+    unlabelled = replace(pictures, labels=Labels())  # labels are JSON, which holds any number
+    return jobs.start_enrolment(
+        service,
+        actor,
+        gallery,
+        {"pictures": io.BytesIO(msgspec.msgpack.encode(unlabelled))},
+        kind="enrol",
+        chosen_id=pictures.id,
+        identity=pictures.labels.identity,
+        arguments={"labels": msgspec.to_builtins(pictures.labels)},
+        digest=digest,
+    )
+
+
+def work(service: Service, run: jobs.Run) -> dict[str, Any]:
+    with service.blobs.open(f"{jobs.folder_of(run.job.id)}/pictures") as file:
+        pictures = msgspec.msgpack.decode(file.read(), type=Pictures)
+    pictures = replace(pictures, labels=msgspec.convert(run.arguments["labels"], Labels))
+    with service.database.reading() as connection:
+        gallery = run.gallery(connection)
+    run.patiently(lambda: enrol_pictures(service, gallery, pictures, run))
+    return _result(pictures.ids)
 
 
 def enrol_vectors(
     service: Service, gallery: Gallery, sets: Sets, ids: list[str], labels: list[Labels]
 ) -> None:
     facts = [ids, [tuple(vars(one).values()) for one in labels]]
-    digest = _digest(facts, [sets.counts.tobytes(), sets.vectors.tobytes()])
+    digest = writing.digest_of([*facts], [sets.counts.tobytes(), sets.vectors.tobytes()])
     new = list(map(NewTracklet, ids, labels, sets.counts.tolist()))
     with revising(service, gallery) as (connection, gallery):
-        if tracklets.earlier_attempt(connection, gallery, ids, digest) is None:
+        if not tracklets.earlier_attempt(connection, gallery, ids, digest):
             keys = tracklets.add(connection, gallery, new, digest)
             embeddings = {key: sets[index] for index, key in enumerate(keys)}
             vectors.put_embeddings(connection, gallery.build, embeddings)
@@ -84,10 +126,11 @@ def extend(
     service: Service, gallery: Gallery, tracklet_id: str, uploads: list[Upload], fps: float | None
 ) -> Tracklet:
     """Describe later frames of a track and add their cycles to its set."""
-    digest = _digest(["frames", fps], [upload.content for upload in uploads])
+    pictures = Pictures("tracklet", uploads, "", Labels(), fps)
+    digest, describer = pictures.digest(), _describer(service, pictures)
     with service.database.reading() as connection:
         tracklets.get(connection, gallery, tracklet_id)
-    with _described(service, gallery, "tracklet", uploads, fps) as (connection, gallery, (later,)):
+    with writing.described(service, gallery, describer) as (connection, gallery, (later,)):
         old = tracklets.get(connection, gallery, tracklet_id)
         if tracklets.has_receipt(connection, old.key, digest):
             return old
@@ -99,8 +142,8 @@ def extend(
         selection = replace(later.selection, reason=reason, cycles=tuple(cycles[n] for n in kept))
         stored = vectors.get_descriptors(connection, gallery, [old.key])[old.key]
         vectors.drop_vectors(connection, old.key)
-        joined = np.vstack([stored, later.descriptors])[kept]
-        _put(service, connection, gallery, {old.key: replace(later, descriptors=joined)}, before)
+        joined = replace(later, descriptors=np.vstack([stored, later.descriptors])[kept])
+        writing.put(service, connection, gallery, {old.key: joined}, before)
         vectors.keep_only_frames(connection, old.key, selection.frames)
         tracklets.add_receipts(connection, [old.key], digest)
         galleries.next_generation(connection, gallery)
@@ -108,37 +151,20 @@ def extend(
         return tracklets.change(connection, gallery, old.key, selection=asdict(selection), **sizes)
 
 
-@contextlib.contextmanager
-def _described(
-    service: Service, gallery: Gallery, purpose: Purpose, uploads: list[Upload], fps: float | None
-) -> Iterator[tuple[Connection, Gallery, list[Description]]]:
-    """Describe the uploads and then open a revision, over again if the model changed between."""
-    while True:
-        extractor = gallery.extractor
-        found = describe(
-            service, gallery, purpose, uploads, fps=fps, keep_frames=gallery.keep_frames
-        )
-        with service.enrolling[gallery.id], revising(service, gallery) as (connection, gallery):
-            if gallery.extractor == extractor:
-                yield connection, gallery, found
-                return
+def _describer(service: Service, pictures: Pictures) -> Callable[[Gallery], list[Description]]:
+    return lambda gallery: describe(
+        service,
+        gallery,
+        pictures.purpose,
+        pictures.uploads,
+        fps=pictures.fps,
+        profile=gallery.profile,
+        keep_frames=gallery.keep_frames,
+    )
 
 
-def _put(
-    service: Service,
-    connection: Connection,
-    gallery: Gallery,
-    described: dict[int, Description],
-    first_frame: int = 0,
-) -> None:
-    """Project inside the transaction, where the projection cannot change."""
-    descriptors = {key: one.descriptors for key, one in described.items()}
-    vectors.put_descriptors(connection, gallery, descriptors)
-    projection = service.indexes.projection(connection, gallery)
-    vectors.put_embeddings(connection, gallery.build, embedded(projection, descriptors))
-    for key, one in described.items():
-        numbers = (first_frame + frame for frame in one.selection.frames)
-        vectors.put_frames(connection, key, dict(zip(numbers, one.kept, strict=False)))
+def _result(ids: list[str]) -> dict[str, Any]:
+    return {"tracklets": [{"id": one} for one in ids]}
 
 
 def _spread(starts: list[int]) -> list[int]:
@@ -150,11 +176,3 @@ def _spread(starts: list[int]) -> list[int]:
         ]
         del kept[1 + gaps.index(min(gaps))]
     return kept
-
-
-def _digest(facts: list[object], contents: Sequence[bytes]) -> bytes:
-    sizes = [len(content) for content in contents]
-    digest = hashlib.sha256(json.dumps([facts, sizes], default=str, sort_keys=True).encode())
-    for content in contents:
-        digest.update(content)
-    return digest.digest()[:16]

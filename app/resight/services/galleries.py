@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from resight.bundles.manifest import NetworkDescriptor
-from resight.domain.errors import InvalidInputError
+from resight.domain.access import Actor
+from resight.domain.errors import InvalidInputError, NotFoundError, UnavailableError
 from resight.domain.records import Descriptor, Gallery, Make
 from resight.matching.projection import Projection
+from resight.services.jobs import drop_uploads
 from resight.services.service import Service
-from resight.store import galleries
+from resight.store import audit, galleries, jobs
 from resight.store.database import Connection
 
 
@@ -31,7 +33,7 @@ def create(
         raise InvalidInputError("invalid_field", "model: an external gallery has none")
     else:
         make, content = Make(descriptor=descriptor, dimensions=dimensions or 0), b""
-    with service.database.writing() as connection:
+    with service.database.writing(alone=True) as connection:
         if content:
             galleries.put_projection(connection, content)
         return galleries.create(connection, name, make, **options)
@@ -63,33 +65,44 @@ def get(service: Service, name: str) -> Gallery:
         return galleries.named(connection, name)
 
 
-def page(service: Service, after: str, limit: int) -> list[Gallery]:
+def page(service: Service, after: str, limit: int, within: list[str] | None) -> list[Gallery]:
     with service.database.reading() as connection:
-        return galleries.page(connection, after, limit)
+        return galleries.page(connection, after, limit, within)
 
 
-def change(service: Service, name: str, values: dict[str, Any]) -> Gallery:
+def change(service: Service, actor: Actor, name: str, values: dict[str, Any]) -> Gallery:
+    if not values:
+        return get(service, name)
     with service.database.writing() as connection:
-        gallery = galleries.named(connection, name)
-        return galleries.change(connection, gallery, **values) if values else gallery
+        gallery = galleries.change(connection, galleries.named(connection, name), **values)
+        audit.add(connection, actor.did("configure", name, **values))
+    return gallery
 
 
-def erase(service: Service, name: str) -> None:
-    with service.database.writing(erases=True) as connection:
-        gallery = galleries.named(connection, name)
+def erase(service: Service, actor: Actor, name: str) -> None:
+    with service.database.writing(erases=True, alone=True) as connection:
+        gallery = galleries.locked(connection, galleries.named(connection, name))
+        waiting = jobs.unfinished(connection, gallery)
         galleries.erase(connection, gallery)
-    service.indexes.forget(gallery)
+        audit.add(connection, actor.did("erase", name, count=gallery.tracklets))
+    drop_uploads(service, waiting)
+    service.indexes.forget(gallery.id)
 
 
 @contextlib.contextmanager
 def revising(
-    service: Service, gallery: Gallery, *, erases: bool = False
+    service: Service, gallery: Gallery, *, erases: bool = False, alone: bool = False
 ) -> Iterator[tuple[Connection, Gallery]]:
     """One write to a gallery's tracklets. The index takes it in before the caller can answer."""
-    with service.database.writing(erases=erases) as connection:
+    with (
+        service.metrics.stage("commit"),
+        service.database.writing(erases=erases, alone=alone) as connection,
+    ):
         gallery = galleries.begin_revision(connection, gallery)
         yield connection, gallery
-    service.indexes.current(gallery)
+    # The write stands whatever happens now, and a search catches up for itself.
+    with service.metrics.stage("index"), contextlib.suppress(NotFoundError, UnavailableError):
+        service.indexes.current(gallery)
 
 
 def require_external(gallery: Gallery) -> None:

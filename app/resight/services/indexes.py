@@ -74,9 +74,12 @@ class Indexes:
             self._tidier.submit(self._tidy, gallery.id)
         return live
 
-    def forget(self, gallery: Gallery) -> None:
-        with self._locks[gallery.id]:
-            self._live.pop(gallery.id, None)
+    def loaded(self) -> set[int]:
+        return set(self._live.copy())
+
+    def forget(self, gallery_id: int) -> None:
+        with self._locks[gallery_id]:
+            self._live.pop(gallery_id, None)
 
     def projection(self, connection: Connection, gallery: Gallery) -> Projection | None:
         """Galleries on the same projection share one copy of it."""

@@ -29,7 +29,9 @@ def from_pictures(
     service: Service, gallery: Gallery, uploads: list[Upload], fps: float | None, camera: str | None
 ) -> Probe:
     def described(make: Make) -> tuple[str | None, Description]:
-        return make.extractor, describe(service, make, "probe", uploads, fps=fps)[0]
+        return make.extractor, describe(service, make, "probe", uploads, fps=fps, profile=profile)[
+            0
+        ]
 
     def vectors_in(live: Live) -> Floats:
         extractor, found = first
@@ -39,6 +41,7 @@ def from_pictures(
             live.offsets.probe(embedded(live.projection, {0: found.descriptors})[0], camera)
         )
 
+    profile = gallery.profile
     first = described(gallery)
     return Probe(vectors_in)
 

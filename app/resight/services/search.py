@@ -44,7 +44,8 @@ def search(service: Service, gallery: Gallery, probe: Probe, query: Query) -> Fo
     calibrated = gallery.descriptor != "external"
     while True:
         live, (vectors,) = _embedded(service, gallery, probe)
-        hits, neighbours = _ranked(live, vectors, probe.key, query, NEIGHBOURS * calibrated)
+        with service.metrics.stage("search"):
+            hits, neighbours = _ranked(live, vectors, probe.key, query, NEIGHBOURS * calibrated)
         keys = hits.keys[: query.k].tolist()
         with service.database.reading() as connection:
             found = tracklets.by_keys(connection, keys)
@@ -105,7 +106,8 @@ def verify(
 def _embedded(service: Service, gallery: Gallery, *probes: Probe) -> tuple[Live, list[Floats]]:
     while True:
         live = service.indexes.current(gallery)
-        found = [vectors for probe in probes if (vectors := probe.vectors_in(live)) is not None]
+        with service.metrics.stage("project"):
+            found = [one for probe in probes if (one := probe.vectors_in(live)) is not None]
         if len(found) == len(probes):
             return live, found
         with service.database.reading() as connection:

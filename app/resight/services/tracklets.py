@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from resight.domain.access import Actor
 from resight.domain.errors import NotFoundError
 from resight.domain.records import Tracklet
 from resight.services.galleries import get as gallery_named
 from resight.services.galleries import revising
 from resight.services.service import Service
-from resight.store import galleries, tracklets, vectors
+from resight.store import audit, galleries, tracklets, vectors
 
 
 def get(service: Service, name: str, tracklet_id: str) -> Tracklet:
@@ -32,14 +33,18 @@ def frame(service: Service, name: str, tracklet_id: str, number: int) -> bytes:
     return jpeg
 
 
-def relabel(service: Service, name: str, tracklet_id: str, labels: dict[str, Any]) -> Tracklet:
+def relabel(
+    service: Service, actor: Actor, name: str, tracklet_id: str, labels: dict[str, Any]
+) -> Tracklet:
     with revising(service, gallery_named(service, name), erases=True) as (connection, gallery):
         old = tracklets.get(connection, gallery, tracklet_id)
         if gallery.calibration and labels.get("camera", old.camera) != old.camera:
             galleries.next_generation(connection, gallery)  # it now has another camera's offset
+        audit.add(connection, actor.did("label", name, tracklet_id, fields=list(labels)))
         return tracklets.change(connection, gallery, old.key, **labels)
 
 
-def erase(service: Service, name: str, tracklet_id: str) -> None:
+def erase(service: Service, actor: Actor, name: str, tracklet_id: str) -> None:
     with revising(service, gallery_named(service, name), erases=True) as (connection, gallery):
         tracklets.erase(connection, gallery, tracklets.get(connection, gallery, tracklet_id).key)
+        audit.add(connection, actor.did("erase", name, tracklet_id))

@@ -1,111 +1,89 @@
-"""Transactions on a migrated SQLite database."""
+"""Transactions on a migrated database, whichever engine it is."""
 
 import contextlib
-import logging
-import sqlite3
-import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import AbstractContextManager
 
 from alembic import command
 from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import DatabaseError, OperationalError
+from sqlalchemy import Connection, Engine
+from sqlalchemy.exc import DatabaseError, InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from resight.domain.errors import ConflictError, UnavailableError
 from resight.domain.resources import shipped
 
 __all__ = ["Connection", "Database"]
 
-log = logging.getLogger(__name__)
 
-SCRUB_SECONDS = 1.0
-_PRAGMAS = (
-    "page_size = 16384",  # several sets of embeddings fit a page
-    "journal_mode = WAL",
-    "synchronous = FULL",  # an answered write survives a power cut
-    "foreign_keys = ON",
-    "secure_delete = ON",  # freed pages are zeroed
-    "temp_store = MEMORY",  # nothing about people spills outside the data folder
-)
+class Database(ABC):
+    shared: bool
+    """Whether other servers may be using it too."""
 
-
-class Database:
-    def __init__(self, path: Path) -> None:
-        path.touch(0o600)
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            pool_size=16,
-            max_overflow=-1,
-            hide_parameters=True,
-        )
-        event.listen(self._engine, "connect", _configure)
-        # One writer at a time, checkpoints included. SQLite would make the others poll, and before
-        # 3.51.3 a checkpoint that races a write can corrupt the file.
-        self._writer = threading.Lock()
-        self._erased = threading.Event()
-        self._closed = threading.Event()
-        self._migrate(path)
-        self._erased.set()  # the last run may have been killed before it could scrub
-        self._scrubber = threading.Thread(target=self._scrub_when_asked, name="scrub", daemon=True)
-        self._scrubber.start()
+    def __init__(self, engine: Engine, name: str) -> None:
+        self._engine, self.name = engine, name
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Connection]:
         """One consistent snapshot, which writers do not wait for."""
-        with self._engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN")
+        with _told("could not be read"), self._snapshot() as connection:
             yield connection
 
     @contextlib.contextmanager
-    def writing(self, *, erases: bool = False) -> Iterator[Connection]:
-        """All or nothing. With `erases`, the log's copies of the old pages go soon after."""
-        try:
-            with self._writer, self._engine.begin() as connection:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-                yield connection
-        except OperationalError as error:
-            detail = f"nothing was stored, because the database refused the write: {error.orig}"
-            raise UnavailableError("storage_unavailable", detail) from error
+    def writing(self, *, erases: bool = False, alone: bool = False) -> Iterator[Connection]:
+        """All or nothing. With `erases`, the engine's copies of the old rows go soon after.
+
+        Writes to one gallery take turns by locking its row. Those that touch what galleries share
+        (names and projections) must say `alone`.
+        """
+        with _told("refused the write"), self._transaction(alone) as connection:
+            yield connection
         if erases:
-            self._erased.set()
+            self._scrub_soon()
 
     def close(self) -> None:
-        self._closed.set()
-        self._erased.set()
-        self._scrubber.join()
         self._engine.dispose()
 
-    def _migrate(self, path: Path) -> None:
+    def migrate(self, *, only_check: bool = False) -> None:
         config = Config()
         config.set_main_option("script_location", str(shipped("migrations")).replace("%", "%%"))
         try:
-            with self.writing() as connection:
+            with self.reading() as connection:
+                found = MigrationContext.configure(connection).get_current_revision()
+            if found == ScriptDirectory.from_config(config).get_current_head():
+                return
+            if only_check:
+                detail = f"{self.name} is empty or of another release: run that release's command"
+                raise ConflictError("other_release", detail)
+            with self.writing(alone=True) as connection:
                 config.attributes["connection"] = connection
                 command.upgrade(config, "head")
         except CommandError as error:
-            detail = f"{path} was written by a newer release of Resight ({error})"
+            detail = f"{self.name} was written by a newer release of Resight ({error})"
             raise ConflictError("newer_database", detail) from None
         except DatabaseError as error:
-            raise ConflictError("bad_database", f"cannot open {path}: {error.orig}") from None
+            raise ConflictError("bad_database", f"cannot open {self.name}: {error.orig}") from None
 
-    def _scrub_when_asked(self) -> None:
-        while self._erased.wait() and not self._closed.wait(SCRUB_SECONDS):
-            self._erased.clear()
-            try:
-                with self._writer, self._engine.connect() as connection:
-                    connection.exec_driver_sql("PRAGMA busy_timeout = 50")
-                    busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-                    connection.exec_driver_sql("PRAGMA busy_timeout = 5000")
-            except OperationalError as error:
-                log.warning("the write-ahead log could not be emptied: %s", error.orig)
-                busy = True
-            if busy or self._closed.is_set():  # a reader still needs the old pages
-                self._erased.set()
+    @abstractmethod
+    def _snapshot(self) -> AbstractContextManager[Connection]: ...
+
+    @abstractmethod
+    def _transaction(self, alone: bool) -> AbstractContextManager[Connection]: ...
+
+    @abstractmethod
+    def _scrub_soon(self) -> None: ...
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None  # transactions begin where `Database` says so
-    for pragma in _PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
+@contextlib.contextmanager
+def _told(failure: str) -> Iterator[None]:
+    try:
+        yield
+    except PoolTimeoutError as error:
+        raise UnavailableError("overloaded", "every database connection is busy") from error
+    except (OperationalError, InterfaceError) as error:
+        cause = str(error.orig).partition("\n")[0]
+        raise UnavailableError("storage_unavailable", f"the database {failure}: {cause}") from error

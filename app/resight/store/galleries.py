@@ -1,6 +1,8 @@
 """Galleries, and the projections that they share."""
 
 import hashlib
+import uuid
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,7 +11,8 @@ from sqlalchemy import Connection, bindparam, delete, exists, insert, select, up
 from resight.domain.changes import KEY_BITS
 from resight.domain.errors import ConflictError, NotFoundError
 from resight.domain.records import Gallery, Make
-from resight.store.tables import galleries, projections
+from resight.domain.selection import Profile
+from resight.store.tables import erased_galleries, galleries, projections
 
 _BY_NAME = select(galleries).where(galleries.c.name == bindparam("name"))
 
@@ -21,11 +24,14 @@ def create(
     *,
     false_match_rate: float = 0.05,
     keep_frames: bool = True,
+    profile: Profile = "fast",
+    retention_days: float | None = None,
 ) -> Gallery:
     if connection.execute(_BY_NAME, {"name": name}).first():
         raise ConflictError("gallery_exists", f"there is already a gallery named {name!r}")
     row = insert(galleries).values(
         **vars(make),
+        uid=uuid.uuid4().hex,
         name=name,
         build=1,
         generation=1,
@@ -34,6 +40,8 @@ def create(
         tracklets=0,
         false_match_rate=false_match_rate,
         keep_frames=keep_frames,
+        profile=profile,
+        retention_days=retention_days,
         created_at=datetime.now(UTC),
     )
     gallery = Gallery(**connection.execute(row.returning(galleries)).one()._mapping)
@@ -55,8 +63,20 @@ def refreshed(connection: Connection, gallery: Gallery) -> Gallery:
     return current
 
 
-def page(connection: Connection, after: str = "", limit: int | None = None) -> list[Gallery]:
+def locked(connection: Connection, gallery: Gallery) -> Gallery:
+    """As it is now, and as it stays until this transaction ends."""
+    return change(connection, gallery, revision=galleries.c.revision)
+
+
+def page(
+    connection: Connection,
+    after: str = "",
+    limit: int | None = None,
+    within: Sequence[str] | None = None,
+) -> list[Gallery]:
     query = select(galleries).where(galleries.c.name > after).order_by(galleries.c.name)
+    if within is not None:
+        query = query.where(galleries.c.name.in_(within))
     return [Gallery(**row._mapping) for row in connection.execute(query.limit(limit))]
 
 
@@ -79,6 +99,16 @@ def next_generation(connection: Connection, gallery: Gallery, **values: Any) -> 
 
 
 def erase(connection: Connection, gallery: Gallery) -> None:
+    """A marker keeps a restore from bringing it back."""
+    drop(connection, gallery)
+    connection.execute(insert(erased_galleries).values(uid=gallery.uid))
+
+
+def was_erased(connection: Connection, gallery: Gallery) -> bool:
+    return bool(connection.scalar(select(exists().where(erased_galleries.c.uid == gallery.uid))))
+
+
+def drop(connection: Connection, gallery: Gallery) -> None:
     connection.execute(delete(galleries).where(galleries.c.id == gallery.id))
     drop_unused_projections(connection)
 

@@ -37,6 +37,7 @@ class Moment(TypeDecorator[datetime]):
 
 
 Key = BigInteger().with_variant(Integer, "sqlite")  # only INTEGER becomes SQLite's row id
+Name = Text().with_variant(Text(collation="C"), "postgresql")  # sorted by code point everywhere
 Document = JSON(none_as_null=True)
 schema = MetaData()
 
@@ -66,7 +67,8 @@ galleries = Table(
     "galleries",
     schema,
     Column("id", Integer, primary_key=True),
-    Column("name", Text, nullable=False, unique=True),
+    Column("uid", Name, nullable=False, unique=True),
+    Column("name", Name, nullable=False, unique=True),
     Column("descriptor", Text, nullable=False),
     Column("dimensions", Integer, nullable=False),
     Column("model", Text),
@@ -82,6 +84,9 @@ galleries = Table(
     Column("tracklets", BigInteger, nullable=False),
     Column("false_match_rate", Float, nullable=False),
     Column("keep_frames", Boolean, nullable=False),
+    Column("profile", Text, nullable=False),
+    Column("retention_days", Float),
+    Column("paused_until", Moment),
     Column("created_at", Moment, nullable=False),
     sqlite_autoincrement=True,
 )
@@ -90,9 +95,9 @@ tracklets = Table(
     schema,
     Column("key", Key, primary_key=True, autoincrement=False),
     _gallery(),
-    Column("id", Text, nullable=False),
-    Column("identity", Text),
-    Column("camera", Text),
+    Column("id", Name, nullable=False),
+    Column("identity", Name),
+    Column("camera", Name),
     Column("observed_at", Moment),
     Column("metadata", Document, nullable=False),
     Column("vectors", Integer, nullable=False),
@@ -138,7 +143,7 @@ offsets = Table(
     "offsets",
     schema,
     _gallery(primary_key=True),
-    Column("camera", Text, primary_key=True),
+    Column("camera", Name, primary_key=True),
     Column("first_key", BigInteger, primary_key=True),
     Column("last_key", BigInteger, nullable=False),
     Column("tracklets", Integer, nullable=False),
@@ -149,20 +154,62 @@ erasures = Table(
     "erasures",
     schema,
     _gallery(primary_key=True),
-    Column("id", Text, primary_key=True),
+    Column("id", Name, primary_key=True),
     Column("key", BigInteger, nullable=False),
     Column("revision", BigInteger, nullable=False),
     Index("erasures_by_revision", "gallery_id", "revision"),
 )
+erased_galleries = Table("erased_galleries", schema, Column("uid", Name, primary_key=True))
 jobs = Table(
     "jobs",
     schema,
-    Column("id", Text, primary_key=True),
+    Column("number", Key, primary_key=True),
+    Column("id", Name, nullable=False, unique=True),
     _gallery(),
     Column("kind", Text, nullable=False),
+    Column("arguments", Document),
+    Column("chosen_id", Name),
+    Column("identity", Name),
+    Column("digest", LargeBinary),
+    Column("key_id", Name, nullable=False),
     Column("state", Text, nullable=False),
     Column("progress", Float, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("lease", Text),
+    Column("due_at", Moment, nullable=False),
     Column("result", Document),
     Column("error", Document),
     Column("created_at", Moment, nullable=False),
+    Column("finished_at", Moment),
+    Index("jobs_by_state", "state", "number"),
+    Index("jobs_by_gallery", "gallery_id", "chosen_id"),
+    sqlite_autoincrement=True,
+)
+api_keys = Table(
+    "api_keys",
+    schema,
+    Column("id", Name, primary_key=True),
+    Column("digest", LargeBinary, nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("roles", Document, nullable=False),
+    Column("galleries", Document),
+    Column("created_at", Moment, nullable=False),
+    Column("revoked_at", Moment),
+)
+audit = Table(
+    "audit",  # it outlives the galleries and keys that it names
+    schema,
+    Column("id", Key, primary_key=True),
+    Column("at", Moment, nullable=False),
+    Column("key_id", Name, nullable=False),
+    Column("key_name", Text, nullable=False),
+    Column("request_id", Text),
+    Column("action", Text, nullable=False),
+    Column("operation", Text, nullable=False),
+    Column("gallery", Name),
+    Column("tracklets", Document, nullable=False),
+    Column("details", Document, nullable=False),
+    Index("audit_by_time", "at"),
+    Index("audit_by_gallery", "gallery", "id"),
+    sqlite_autoincrement=True,
 )

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from sqlalchemy import (
+    BigInteger,
     ColumnElement,
     Connection,
     Executable,
@@ -46,8 +47,8 @@ def chunks(values: Sequence[Value], size: int = 5_000) -> Iterator[Sequence[Valu
 
 def earlier_attempt(
     connection: Connection, gallery: Gallery, ids: Sequence[str], digest: bytes
-) -> list[int] | None:
-    """Return the keys that this same request made, or None where its ids are all free."""
+) -> list[int]:
+    """Return the keys that this same request made. Its other ids are free."""
     keys: dict[str, int] = {}
     for some in chunks(ids):
         marked = select(erasures.c.id).where(
@@ -65,7 +66,7 @@ def earlier_attempt(
                 detail = f"id: tracklet {name!r} already exists, with other content"
                 raise ConflictError("tracklet_exists", detail)
             keys[name] = key
-    return [keys[name] for name in ids] if keys else None
+    return [keys[name] for name in ids if name in keys]
 
 
 def add(
@@ -163,8 +164,37 @@ def change(connection: Connection, gallery: Gallery, key: int, **values: Any) ->
     return by_keys(connection, [key])[0]
 
 
-def erase(connection: Connection, gallery: Gallery, key: int) -> None:
-    _erase(connection, gallery, tracklets.c.key == key)
+def erase(connection: Connection, gallery: Gallery, *keys: int) -> list[str]:
+    return _erase(connection, gallery, tracklets.c.key.in_(keys))
+
+
+def enrolled_before(
+    connection: Connection, gallery: Gallery, moment: datetime, most: int
+) -> list[int]:
+    """Keys are in order of enrolment, so only the first few need be looked at."""
+    query = select(tracklets.c.key, tracklets.c.enrolled_at).where(seen_by(gallery, None, 0))
+    rows = connection.execute(query.order_by(tracklets.c.key).limit(most))
+    return [key for key, enrolled_at in rows if enrolled_at < moment]
+
+
+def erased_ids(connection: Connection, gallery: Gallery) -> list[str]:
+    return list(
+        connection.scalars(select(erasures.c.id).where(erasures.c.gallery_id == gallery.id))
+    )
+
+
+def erase_again(connection: Connection, gallery: Gallery, ids: Sequence[str]) -> int:
+    """Erase or reserve these ids in a copy that is older than their erasure."""
+    count, marked = 0, set(erased_ids(connection, gallery))
+    for some in chunks([name for name in ids if name not in marked]):
+        gallery = galleries.begin_revision(connection, gallery)
+        erased = set(_erase(connection, gallery, _within(gallery) & tracklets.c.id.in_(some)))
+        # No tracklet of this copy ever had the others, so they take a revision that no index reads.
+        never = {"gallery_id": gallery.id, "key": gallery.next_key, "revision": 0}
+        if reserved := [never | {"id": name} for name in some if name not in erased]:
+            connection.execute(insert(erasures), reserved)
+        count += len(erased)
+    return count
 
 
 def cameras(connection: Connection, gallery: Gallery) -> list[str]:
@@ -184,23 +214,28 @@ def identity_size(connection: Connection, gallery: Gallery, name: str) -> int:
     return connection.execute(select(func.count()).where(_labelled(gallery, name))).scalar_one()
 
 
-def rename_identity(connection: Connection, gallery: Gallery, old: str, new: str) -> None:
+def rename_identity(connection: Connection, gallery: Gallery, old: str, new: str) -> list[str]:
     statement = update(tracklets).where(_labelled(gallery, old))
-    connection.execute(statement.values(identity=new, revision=gallery.revision))
+    renamed = statement.values(identity=new, revision=gallery.revision)
+    return list(connection.scalars(renamed.returning(tracklets.c.id)))
 
 
-def erase_identity(connection: Connection, gallery: Gallery, name: str) -> None:
-    _erase(connection, gallery, _labelled(gallery, name))
+def erase_identity(connection: Connection, gallery: Gallery, name: str) -> list[str]:
+    return _erase(connection, gallery, _labelled(gallery, name))
 
 
-def _erase(connection: Connection, gallery: Gallery, which: ColumnElement[bool]) -> None:
+def _erase(connection: Connection, gallery: Gallery, which: ColumnElement[bool]) -> list[str]:
     """Vectors, frames and receipts go with the row. A marker keeps the id from coming back."""
     markers = select(
-        tracklets.c.gallery_id, tracklets.c.id, tracklets.c.key, literal(gallery.revision)
+        tracklets.c.gallery_id,
+        tracklets.c.id,
+        tracklets.c.key,
+        literal(gallery.revision, BigInteger),
     )
     connection.execute(insert(erasures).from_select(list(erasures.c), markers.where(which)))
-    erased = connection.execute(delete(tracklets).where(which)).rowcount
-    galleries.change(connection, gallery, tracklets=gallery.tracklets - erased)
+    erased = list(connection.scalars(delete(tracklets).where(which).returning(tracklets.c.id)))
+    galleries.change(connection, gallery, tracklets=gallery.tracklets - len(erased))
+    return erased
 
 
 def _within(gallery: Gallery) -> ColumnElement[bool]:

@@ -139,7 +139,10 @@ def labelled_keys(connection: Connection, gallery: Gallery) -> list[LabelledKey]
 def entries_changed(connection: Connection, gallery: Gallery, since: int) -> Iterator[Entries]:
     """The tracklets written after revision `since`."""
     changed = (tracklets.c.gallery_id == gallery.id) & (tracklets.c.revision > since)
-    for rows in connection.execute(_embedded(gallery).where(changed)).partitions(ENTRIES_AT_ONCE):
+    query = _embedded(gallery).where(changed)
+    if not since:  # a whole gallery is streamed, and a few changes are not worth a cursor
+        query = query.execution_options(yield_per=ENTRIES_AT_ONCE)
+    for rows in connection.execute(query).partitions(ENTRIES_AT_ONCE):
         yield _entries(rows, gallery)
 
 

@@ -3,7 +3,6 @@
 import threading
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from safetensors import SafetensorError
@@ -16,6 +15,7 @@ from resight.domain.errors import InvalidInputError
 from resight.domain.settings import Settings
 from resight.matching.projection import Projection
 from resight.media.figures import walk
+from resight.store.library import Library
 
 LOADED = 4
 
@@ -47,22 +47,26 @@ def load_model(bundle: Bundle, settings: Settings) -> Model:
 class Models:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._loaded: dict[Path, Model] = {}
-        self._used: dict[Path, float] = {}
+        self._loaded: dict[str, Model] = {}
+        self._used: dict[str, float] = {}
         self._loading = threading.Lock()
 
-    def __contains__(self, folder: Path) -> bool:
-        return folder in self._loaded
+    def __contains__(self, model_id: str) -> bool:
+        return model_id in self._loaded
 
-    def __getitem__(self, folder: Path) -> Model:
+    def __getitem__(self, model_id: str) -> Model:
         """Requests for a model that is loaded never wait for one that is loading."""
-        self._used[folder] = time.monotonic()
-        if model := self._loaded.get(folder):
+        self._used[model_id] = time.monotonic()
+        if model := self._loaded.get(model_id):
             return model
+        return self.load(Bundle.open(Library.of(self._settings).folder_of(model_id)))
+
+    def load(self, bundle: Bundle) -> Model:
+        name = bundle.manifest.id
         with self._loading:
-            if folder not in self._loaded:
-                model = load_model(Bundle.open(folder), self._settings)
+            if name not in self._loaded:
+                model = load_model(bundle, self._settings)
                 if len(self._loaded) >= LOADED:
                     del self._loaded[min(self._loaded, key=self._used.__getitem__)]
-                self._loaded[folder] = model
-            return self._loaded[folder]
+                self._loaded[name], self._used[name] = model, time.monotonic()
+            return self._loaded[name]

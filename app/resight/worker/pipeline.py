@@ -3,7 +3,8 @@
 import itertools
 import logging
 import queue
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -13,7 +14,7 @@ from resight.descriptors.chosen import ChosenFrames
 from resight.descriptors.cycles import select_frames
 from resight.descriptors.extractor import join
 from resight.domain.errors import ResightError
-from resight.domain.selection import Selection
+from resight.domain.selection import PROFILES, Selection
 from resight.media.clips import Decoded
 from resight.media.images import encode_jpeg
 from resight.media.tracklets import decode_pictures, decode_tracklet
@@ -43,6 +44,7 @@ class _Unit:
     selection: Selection = field(compare=False)
     frames: int = field(compare=False)
     kept: list[bytes] = field(compare=False)
+    seconds: dict[str, float] = field(compare=False)
 
 
 class Pipeline:
@@ -76,12 +78,14 @@ class Pipeline:
     def _prepare(self, request: _Request) -> None:
         task, units = request.task, []
         try:
-            tracklets = list(_tracklets(task))
+            seconds: dict[str, float] = {}
+            tracklets = _tracklets(task, seconds)
+            each = {stage: spent / len(tracklets) for stage, spent in seconds.items()}
             model = self._models[task.model]
             for chosen, selection, frames in tracklets:
                 kept = list(map(encode_jpeg, chosen.crops)) if task.keep_frames else []
                 turn = (task.purpose != "probe", next(self._turns))
-                units.append(_Unit(turn, request, model, chosen, selection, frames, kept))
+                units.append(_Unit(turn, request, model, chosen, selection, frames, kept, each))
         except Exception as error:
             self._fail(request, error)
             return
@@ -93,7 +97,7 @@ class Pipeline:
         batch = [unit for unit in batch if not unit.request.failed]
         if not batch:
             return
-        model = batch[0].model
+        model, started = batch[0].model, time.perf_counter()
         try:
             weights = model.manifest.descriptors[batch[0].request.task.descriptor]
             found = model.extractor.blocks([unit.chosen for unit in batch], weights)
@@ -108,9 +112,13 @@ class Pipeline:
                 for unit in batch:
                     self._describe([unit])
             return
+        spent, size = time.perf_counter() - started, sum(len(unit.chosen.crops) for unit in batch)
         for unit, rows in zip(batch, descriptors, strict=True):
             request = unit.request
-            request.done.append(Description(rows, unit.selection, unit.frames, unit.kept))
+            seconds = unit.seconds | {"network": spent * len(unit.chosen.crops) / size}
+            request.done.append(
+                Description(rows, unit.selection, unit.frames, unit.kept, seconds, size)
+            )
             if len(request.done) == request.expected:
                 self._reply(request.number, request.done)
 
@@ -125,21 +133,26 @@ class Pipeline:
         self._reply(request.number, error)
 
 
-def _tracklets(task: Task) -> Iterator[tuple[ChosenFrames, Selection, int]]:
-    """Yield each tracklet's chosen frames, how they were chosen, and of how many."""
-    if task.purpose == "kept":
-        crops = iter(decode_pictures(task.uploads))
-        for selection in task.selections:
-            frames = {number: next(crops) for number in selection.frames}
-            yield ChosenFrames.of(frames, selection), selection, len(frames)
-        return
-    if task.purpose == "stills":
+def _tracklets(task: Task, seconds: dict[str, float]) -> list[tuple[ChosenFrames, Selection, int]]:
+    """Return each tracklet's chosen frames, how they were chosen, and of how many."""
+    started = time.perf_counter()
+    if task.purpose in ("kept", "stills"):
         tracklets = [Decoded([crop]) for crop in decode_pictures(task.uploads)]
     else:
         tracklets = [decode_tracklet(task.uploads)]
+    seconds["decode"] = time.perf_counter() - started
+    found = []
+    if task.purpose == "kept":
+        crops = (decoded.frames[0] for decoded in tracklets)
+        for selection in task.selections:
+            frames = {number: next(crops) for number in selection.frames}
+            found.append((ChosenFrames.of(frames, selection), selection, len(frames)))
+        return found
     for decoded in tracklets:
-        selection = select_frames(decoded.frames, task.fps or decoded.fps)
-        yield ChosenFrames.of(decoded.frames, selection), selection, len(decoded.frames)
+        selection = select_frames(decoded.frames, task.fps or decoded.fps, PROFILES[task.profile])
+        found.append((ChosenFrames.of(decoded.frames, selection), selection, len(decoded.frames)))
+    seconds["select"] = time.perf_counter() - started - seconds["decode"]
+    return found
 
 
 def _kind(unit: _Unit) -> tuple[bool, Model, str]:

@@ -1,50 +1,40 @@
-"""The worker's entry point. It speaks to its parent in pickles over standard input and output."""
+"""The entry point of the child process that runs the network."""
 
 import logging
 import os
-import pickle
-import signal
 import sys
 import threading
-from pathlib import Path
-from typing import BinaryIO
 
 import cv2
 import torch
 
+from resight.bundles.bundle import Bundle
 from resight.domain.errors import ResightError
-from resight.domain.settings import Settings
+from resight.worker import pipes
 from resight.worker.models import Models
 from resight.worker.pipeline import Pipeline
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent finishes its requests first
-    logging.basicConfig(format="%(levelname)s:     worker: %(message)s", level=logging.ERROR)
-    logging.getLogger("resight").setLevel(logging.INFO)
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever a library prints must not land among the replies
+    settings, replies = pipes.become_child()
     lock = threading.Lock()
 
     def send(message: object) -> None:
         with lock:
-            pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
-            replies.flush()
+            pipes.send(replies, message)
 
-    settings: Settings
-    default: Path
-    settings, default = pickle.load(sys.stdin.buffer)
+    default: Bundle = pipes.receive(sys.stdin.buffer)
     cv2.setNumThreads(1)  # crops are too small to share out, and decoders already run side by side
     models = Models(settings)
     try:
-        extractor = models[default].extractor
+        extractor = models.load(default).extractor
     except (ResightError, OSError) as error:
         send(error)
         return
     threads = max(2, min(8, torch.get_num_threads()))
     pipeline = Pipeline(models, lambda *reply: send(reply), threads)
     send(f"{extractor.runtime_name} on {extractor.network.mean.device}")
-    threading.Thread(target=_listen, args=(sys.stdin.buffer, pipeline), daemon=True).start()
+    threading.Thread(target=_listen, args=(pipeline,), daemon=True).start()
     try:
         while True:
             pipeline.describe_next_batch()
@@ -53,10 +43,10 @@ def main() -> None:
         os._exit(1)  # without waiting for its decoders
 
 
-def _listen(tasks: BinaryIO, pipeline: Pipeline) -> None:
+def _listen(pipeline: Pipeline) -> None:
     try:
         while True:
-            pipeline.accept(*pickle.load(tasks))
+            pipeline.accept(*pipes.receive(sys.stdin.buffer))
     finally:  # the parent has gone, however it went
         os._exit(0)
 

@@ -7,12 +7,10 @@ down by itself fails.
 import contextlib
 import itertools
 import logging
-import os
-import pickle
 import subprocess
-import sys
 import threading
 import time
+from collections.abc import Generator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import IO, cast
@@ -20,14 +18,20 @@ from typing import IO, cast
 from resight.bundles.bundle import Bundle
 from resight.domain.errors import InvalidInputError, ResightError, UnavailableError
 from resight.domain.settings import Settings
-from resight.worker.messages import Description, Outcome, Task
+from resight.worker import pipes
+from resight.worker.messages import (
+    IN_FLIGHT,
+    WAITING,
+    Cutting,
+    Description,
+    Lane,
+    Outcome,
+    Piece,
+    Task,
+)
 
 log = logging.getLogger(__name__)
 
-WAITING = 96
-"""Requests that may wait for the worker, of probes and of bulk work each. More get 503."""
-IN_FLIGHT = 8
-"""Requests inside the worker, of each kind: enough to fill a batch, few enough to bound memory."""
 STALL_SECONDS = 600
 RETRY_SECONDS = 2
 
@@ -47,7 +51,7 @@ class _Pending:
 
 class Supervisor:
     def __init__(self, settings: Settings, bundle: Bundle) -> None:
-        self._greeting = (settings.model_copy(update={"api_key": None}), bundle.folder)
+        self._settings, self._bundle = settings, bundle
         self._changed = threading.Condition()
         self._waiting: list[_Pending] = []
         self._sent: dict[int, _Pending] = {}
@@ -83,6 +87,25 @@ class Supervisor:
             self._changed.notify()
         return pending.future.result()
 
+    def waiting(self) -> dict[Lane, int]:
+        with self._changed:
+            lanes = [pending.task.lane for pending in (*self._waiting, *self._sent.values())]
+        return {"probes": lanes.count("probes"), "bulk": lanes.count("bulk")}
+
+    def cut(self, cutting: Cutting) -> Generator[Piece]:
+        with pipes.spawn("resight.worker.cutter", self._settings) as process:
+            try:
+                pipes.send(process.stdin, cutting)
+                while isinstance(news := pipes.receive(process.stdout), Piece):
+                    yield news
+                if news:
+                    raise news
+                if status := process.wait():
+                    detail = f"{cutting.footage_name}: its decoder crashed or stalled ({status})"
+                    raise UnavailableError("worker_crashed", detail)
+            finally:
+                process.kill()
+
     def _keep_running(self) -> None:
         while not self._stopped.is_set():
             try:
@@ -98,21 +121,15 @@ class Supervisor:
         self._refuse_waiting()
 
     def _run_once(self) -> None:
-        # Idle OpenMP threads would spin on the cores that decoding and the trunk need.
-        environment = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_NUM_THREADS": "1"} | dict(os.environ)
-        environment.pop("RESIGHT_API_KEY", None)
-        command = [sys.executable, "-P", "-m", "resight.worker.process"]
         with self._changed:
             if self._stopped.is_set():
                 return
-            process = self._process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
-            )
+            process = self._process = pipes.spawn("resight.worker.process", self._settings)
         tasks, replies = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
         feeder = threading.Thread(target=self._feed, args=(process, tasks), daemon=True)
         try:
-            _send(tasks, self._greeting)
-            hello = _receive(replies)
+            pipes.send(tasks, self._bundle)
+            hello = pipes.receive(replies)
             if not isinstance(hello, str):
                 detail = f"the worker exited with status {process.wait()} while starting"
                 raise (
@@ -125,7 +142,7 @@ class Supervisor:
             feeder.start()
             if not self._started.done():
                 self._started.set_result(None)
-            while reply := _receive(replies):
+            while reply := pipes.receive(replies):
                 self._settle(*cast(tuple[int, Outcome], reply))
         finally:
             process.kill()
@@ -153,7 +170,7 @@ class Supervisor:
                 self._waiting.remove(pending)
                 self._sent[pending.number] = pending
                 pending.sent_at = time.monotonic()
-            _send(tasks, (pending.number, pending.task))
+            pipes.send(tasks, (pending.number, pending.task))
             del pending  # do not hold pictures while idle
 
     def _next(self) -> _Pending | None:
@@ -197,16 +214,3 @@ class Supervisor:
                     UnavailableError("worker_down", "the worker is not running")
                 )
             self._waiting.clear()
-
-
-def _send(stream: IO[bytes], message: object) -> None:
-    with contextlib.suppress(BrokenPipeError):  # the reader sees the exit too, and deals with it
-        pickle.dump(message, stream, pickle.HIGHEST_PROTOCOL)
-        stream.flush()
-
-
-def _receive(stream: IO[bytes]) -> object:
-    try:
-        return pickle.load(stream)
-    except (EOFError, pickle.UnpicklingError):
-        return None

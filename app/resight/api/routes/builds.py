@@ -2,24 +2,24 @@
 
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter
 
 from resight.api import requests, responses
+from resight.api.access import ActorDep
 from resight.api.bodies import BodyDep
 from resight.api.dependencies import PagingDep, ServiceDep
 from resight.api.openapi import takes
-from resight.domain.records import Job
-from resight.services import adapt, builds, galleries
+from resight.api.routes.jobs import STARTS_JOB, accepted
+from resight.services import builds, galleries, jobs
 
-router = APIRouter(tags=["models and jobs"])
-STARTS_JOB: dict[str, Any] = {"status_code": 202, "response_model": responses.Job}
+router = APIRouter(tags=["models"])
 
 
 @router.get("/models", response_model=responses.Page[responses.Model])
 def list_models(service: ServiceDep, paging: PagingDep) -> Any:
     """In order of id. `resight models install` adds one."""
-    manifests = {bundle.manifest.id: bundle.manifest for bundle in service.library.every()}
-    default, after = service.default_model.manifest.id, paging.after(str)
+    manifests = {manifest.id: manifest for manifest in service.library.every()}
+    default, after = service.default_model.manifest.id, paging.after_name()
     models = [
         responses.Model(id=name, descriptors=list(manifest.descriptors), default=name == default)
         for name, manifest in sorted(manifests.items())
@@ -33,10 +33,10 @@ def list_models(service: ServiceDep, paging: PagingDep) -> Any:
     openapi_extra=takes(requests.Adaptation, required=False),
     **STARTS_JOB,
 )
-def adapt_gallery(service: ServiceDep, name: str, body: BodyDep, response: Response) -> Any:
+def adapt_gallery(service: ServiceDep, actor: ActorDep, name: str, body: BodyDep) -> Any:
     """Refit the projection to the gallery's labelled identities, if held-out ones show a gain."""
-    metric = body.json(requests.Adaptation).metric
-    return _located(adapt.start(service, galleries.get(service, name), metric), response)
+    metric, gallery = body.json(requests.Adaptation).metric, galleries.get(service, name)
+    return accepted(jobs.start_model_job(service, actor, gallery, "adapt", metric=metric))
 
 
 @router.post(
@@ -44,23 +44,13 @@ def adapt_gallery(service: ServiceDep, name: str, body: BodyDep, response: Respo
     openapi_extra=takes(requests.Rebuilding, required=False),
     **STARTS_JOB,
 )
-def rebuild_gallery(service: ServiceDep, name: str, body: BodyDep, response: Response) -> Any:
+def rebuild_gallery(service: ServiceDep, actor: ActorDep, name: str, body: BodyDep) -> Any:
     """Move the gallery to a model's descriptor and projection, from its kept frames."""
     gallery, asked = galleries.get(service, name), body.json(requests.Rebuilding)
-    return _located(builds.start_rebuild(service, gallery, asked.model, asked.descriptor), response)
+    return accepted(builds.start_rebuild(service, actor, gallery, asked.model, asked.descriptor))
 
 
 @router.post("/galleries/{name}/rollback", **STARTS_JOB)
-def roll_gallery_back(service: ServiceDep, name: str, response: Response) -> Any:
+def roll_gallery_back(service: ServiceDep, actor: ActorDep, name: str) -> Any:
     """Undo the last adaptation, rebuild or rollback. The tracklets stay as they are now."""
-    return _located(builds.start_rollback(service, galleries.get(service, name)), response)
-
-
-@router.get("/jobs/{job_id}", response_model=responses.Job)
-def get_job(service: ServiceDep, job_id: str) -> Any:
-    return service.jobs.get(job_id)
-
-
-def _located(job: Job, response: Response) -> Job:
-    response.headers["Location"] = f"/v1/jobs/{job.id}"
-    return job
+    return accepted(builds.start_rollback(service, actor, galleries.get(service, name)))

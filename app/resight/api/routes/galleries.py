@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import APIRouter
 
 from resight.api import requests, responses
+from resight.api.access import ActorDep
 from resight.api.bodies import BodyDep
 from resight.api.dependencies import PagingDep, ServiceDep
 from resight.api.openapi import takes
@@ -19,16 +20,17 @@ router = APIRouter(tags=["galleries"])
     response_model=responses.Gallery,
     openapi_extra=takes(requests.NewGallery),
 )
-def create_gallery(service: ServiceDep, body: BodyDep) -> Any:
-    return galleries.create(service, **dict(body.json(requests.NewGallery)))
+def create_gallery(service: ServiceDep, actor: ActorDep, body: BodyDep) -> Any:
+    asked = body.json(requests.NewGallery)
+    actor.key.require_gallery(asked.name)
+    return galleries.create(service, **dict(asked))
 
 
 @router.get("/galleries", response_model=responses.Page[responses.Gallery])
-def list_galleries(service: ServiceDep, paging: PagingDep) -> Any:
-    """In order of name."""
-    return paging.page(
-        galleries.page(service, paging.after(str), paging.limit + 1), lambda one: one.name
-    )
+def list_galleries(service: ServiceDep, actor: ActorDep, paging: PagingDep) -> Any:
+    """Those that the key reaches, in order of name."""
+    found = galleries.page(service, paging.after_name(), paging.limit + 1, actor.key.galleries)
+    return paging.page(found, lambda one: one.name)
 
 
 @router.get("/galleries/{name}", response_model=responses.Gallery)
@@ -41,13 +43,13 @@ def get_gallery(service: ServiceDep, name: str) -> Any:
     response_model=responses.Gallery,
     openapi_extra=takes(requests.GalleryChange),
 )
-def change_gallery(service: ServiceDep, name: str, body: BodyDep) -> Any:
+def change_gallery(service: ServiceDep, actor: ActorDep, name: str, body: BodyDep) -> Any:
     return galleries.change(
-        service, name, body.json(requests.GalleryChange).model_dump(exclude_unset=True)
+        service, actor, name, body.json(requests.GalleryChange).model_dump(exclude_unset=True)
     )
 
 
 @router.delete("/galleries/{name}", status_code=204)
-def erase_gallery(service: ServiceDep, name: str) -> None:
+def erase_gallery(service: ServiceDep, actor: ActorDep, name: str) -> None:
     """Erase the gallery with all that it holds and has learned."""
-    galleries.erase(service, name)
+    galleries.erase(service, actor, name)

@@ -1,11 +1,13 @@
-"""Health checks, which need no key."""
+"""Health checks, which need no key, and metrics, which do."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
+from fastapi.responses import PlainTextResponse
 
 from resight.api.dependencies import ServiceDep
-from resight.domain.errors import UnavailableError
+from resight.services import health
 
 router = APIRouter(tags=["health"])
+guarded = APIRouter(tags=["health"])
 
 
 @router.get("/healthz")
@@ -14,8 +16,13 @@ async def is_alive() -> dict[str, str]:
 
 
 @router.get("/readyz")
-async def is_ready(service: ServiceDep) -> dict[str, str]:
+def is_ready(service: ServiceDep) -> dict[str, str]:
     """Whether a search would be answered now."""
-    if not service.worker.ready:
-        raise UnavailableError("worker_down", "the worker is starting")
+    health.require_ready(service)
     return {"status": "ready"}
+
+
+@guarded.get("/metrics", response_class=PlainTextResponse)
+def read_metrics(service: ServiceDep, request: Request) -> bytes:
+    """This replica's, for Prometheus."""
+    return health.metrics(service, request.app.state.held_bytes)

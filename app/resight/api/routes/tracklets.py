@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Query, Response
 
 from resight.api import requests, responses
+from resight.api.access import ActorDep
 from resight.api.bodies import BodyDep
 from resight.api.dependencies import Paging, ServiceDep
 from resight.api.fields import Label
@@ -19,24 +20,22 @@ class Listing(Paging):
     camera: Label | None = None
 
 
-def _key(text: str) -> int:
-    key = int(text or 0)
-    if not 0 <= key < 2**62:
-        raise ValueError(key)
-    return key
-
-
 @router.get("", response_model=responses.Page[responses.Tracklet])
-def list_tracklets(service: ServiceDep, name: str, listing: Annotated[Listing, Query()]) -> Any:
+def list_tracklets(
+    service: ServiceDep, actor: ActorDep, name: str, listing: Annotated[Listing, Query()]
+) -> Any:
     """In order of enrolment."""
-    after, limit = listing.after(_key), listing.limit + 1
+    after, limit = listing.number(), listing.limit + 1
     found = tracklets.page(service, name, after, limit, listing.identity, listing.camera)
+    service.audit.note(actor.did("view", name, *(one.id for one in found[: listing.limit])))
     return listing.page(found, lambda one: one.key)
 
 
 @router.get("/{tracklet_id}", response_model=responses.Tracklet)
-def get_tracklet(service: ServiceDep, name: str, tracklet_id: str) -> Any:
-    return tracklets.get(service, name, tracklet_id)
+def get_tracklet(service: ServiceDep, actor: ActorDep, name: str, tracklet_id: str) -> Any:
+    found = tracklets.get(service, name, tracklet_id)
+    service.audit.note(actor.did("view", name, tracklet_id))
+    return found
 
 
 @router.get(
@@ -45,22 +44,29 @@ def get_tracklet(service: ServiceDep, name: str, tracklet_id: str) -> Any:
     responses={200: {"content": {"image/jpeg": {}}}},
 )
 def get_frame(
-    service: ServiceDep, name: str, tracklet_id: str, number: Annotated[int, Path(ge=0, lt=2**31)]
+    service: ServiceDep,
+    actor: ActorDep,
+    name: str,
+    tracklet_id: str,
+    number: Annotated[int, Path(ge=0, lt=2**31)],
 ) -> Response:
     """The kept copy of one of the frames in the tracklet's `selection`."""
     jpeg = tracklets.frame(service, name, tracklet_id, number)
-    return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
+    service.audit.note(actor.did("view", name, tracklet_id, frame=number))
+    return Response(jpeg, media_type="image/jpeg")
 
 
 @router.patch(
     "/{tracklet_id}", response_model=responses.Tracklet, openapi_extra=takes(requests.Relabelling)
 )
-def relabel_tracklet(service: ServiceDep, name: str, tracklet_id: str, body: BodyDep) -> Any:
+def relabel_tracklet(
+    service: ServiceDep, actor: ActorDep, name: str, tracklet_id: str, body: BodyDep
+) -> Any:
     labels = body.json(requests.Relabelling).model_dump(exclude_unset=True)
-    return tracklets.relabel(service, name, tracklet_id, labels)
+    return tracklets.relabel(service, actor, name, tracklet_id, labels)
 
 
 @router.delete("/{tracklet_id}", status_code=204)
-def erase_tracklet(service: ServiceDep, name: str, tracklet_id: str) -> None:
+def erase_tracklet(service: ServiceDep, actor: ActorDep, name: str, tracklet_id: str) -> None:
     """Its id stays reserved, so that a late retry of the enrolment cannot bring it back."""
-    tracklets.erase(service, name, tracklet_id)
+    tracklets.erase(service, actor, name, tracklet_id)

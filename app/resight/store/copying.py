@@ -1,0 +1,110 @@
+"""Copying galleries, keys and the audit log from one database to another, of either engine."""
+
+import uuid
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Table, func, insert, select
+
+from resight.domain.changes import KEY_BITS
+from resight.domain.errors import InvalidInputError
+from resight.domain.records import Gallery
+from resight.store import galleries, keys, tables, tracklets
+
+_ROWS_AT_ONCE = 500
+_OF_A_GALLERY = (
+    tables.tracklets,
+    tables.receipts,
+    tables.embeddings,
+    tables.descriptors,
+    tables.frames,
+    tables.offsets,
+    tables.erasures,
+)
+
+
+def copy_gallery(
+    source: Connection, gallery: Gallery, target: Connection, as_new: str | None = None
+) -> Gallery:
+    """Copy it whole, under its own name and uid or, `as_new`, as another gallery of that name."""
+    for make in gallery.makes:
+        if make.projection:
+            galleries.put_projection(target, galleries.projection_content(source, make.projection))
+    copy = galleries.create(target, as_new or gallery.name, gallery.make)
+    shift = (copy.id - gallery.id) << KEY_BITS  # a key begins with its gallery's id
+    first = gallery.id << KEY_BITS
+    for table in _OF_A_GALLERY:
+        own = (
+            table.c.gallery_id == gallery.id
+            if "gallery_id" in table.c
+            else table.c.key.between(first, gallery.next_key)
+        )
+        for rows in _batches(source, table, own):
+            for row in rows:
+                row.update({name: row[name] + shift for name in _keys_in(row)})
+                row.update({"gallery_id": copy.id} if "gallery_id" in row else {})
+            target.execute(insert(table), rows)
+    moved = replace(
+        gallery,
+        id=copy.id,
+        uid=uuid.uuid4().hex if as_new else gallery.uid,
+        name=copy.name,
+        next_key=gallery.next_key + shift,
+        paused_until=None,
+    )
+    return galleries.change(target, copy, **vars(moved))
+
+
+def check_gallery(connection: Connection, gallery: Gallery) -> None:
+    """Refuse a gallery that no index could load."""
+    rows, embeddings = tables.tracklets.c, tables.embeddings.c
+    sound = select(func.count()).where(
+        tracklets.seen_by(gallery, None, 0),
+        rows.key < gallery.next_key,
+        rows.key == embeddings.key,
+        embeddings.build == gallery.build,
+        rows.vectors > 0,
+        func.length(embeddings.content) == 4 * gallery.dimensions * rows.vectors,
+    )
+    every = select(func.count()).where(rows.gallery_id == gallery.id)
+    if not connection.scalar(sound) == connection.scalar(every) == gallery.tracklets:
+        detail = f"gallery {gallery.name!r}: its vectors do not match its tracklets"
+        raise InvalidInputError("bad_archive", detail)
+
+
+def copy_site(source: Connection, target: Connection) -> None:
+    """Add the keys, markers and audit entries that the target lacks. What it has is later."""
+    for table in (tables.api_keys, tables.erased_galleries):
+        (name,) = table.primary_key
+        known = set(target.scalars(select(name)))
+        for rows in _batches(source, table):
+            if new := [row for row in rows if row[name.name] not in known]:
+                target.execute(insert(table), new)
+    for key_id in source.scalars(
+        select(tables.api_keys.c.id).where(tables.api_keys.c.revoked_at.is_not(None))
+    ):
+        keys.revoke(target, key_id)
+    audit = tables.audit.c
+    for rows in _batches(source, tables.audit):
+        same_times = select(audit.at, audit.request_id).where(
+            audit.at.in_([row["at"] for row in rows])
+        )
+        known = {tuple(row) for row in target.execute(same_times)}
+        if new := [row for row in rows if (row["at"], row["request_id"]) not in known]:
+            for row in new:
+                del row["id"]
+            target.execute(insert(tables.audit), new)
+
+
+def _keys_in(row: dict[str, Any]) -> list[str]:
+    """A stretch of offsets that runs from the very start has 0 for its first key."""
+    return [name for name in ("key", "first_key", "last_key") if row.get(name)]
+
+
+def _batches(
+    connection: Connection, table: Table, *conditions: ColumnElement[bool]
+) -> Iterator[list[dict[str, Any]]]:
+    query = select(table).where(*conditions).execution_options(yield_per=_ROWS_AT_ONCE)
+    for rows in connection.execute(query).mappings().partitions():
+        yield [dict(row) for row in rows]
