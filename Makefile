@@ -29,3 +29,7 @@ $(BIN)/pip:
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --constraint constraints.txt --editable '.[$*]'
 	touch $@
+
+# The secrets that docker-compose.yml asks for.
+.env:
+	umask 077; $(PYTHON) -c 'import secrets; [print(f"{name}={secrets.token_hex(32)}") for name in ("RESIGHT_API_KEY", "POSTGRES_PASSWORD", "REDIS_PASSWORD")]' > $@

@@ -1,14 +1,29 @@
 """Speaking HTTP to a real server."""
 
+import contextlib
+import itertools
 import secrets
 import time
 
 import httpx
 
 
-def connect(server):
-    headers = {"Authorization": f"Bearer {server.key}"}
-    return httpx.Client(base_url=server.url, headers=headers, timeout=120, trust_env=False)
+def connect(server, key=None):
+    """With several replicas, each request goes to another than the last."""
+    ports = itertools.cycle(
+        httpx.URL(one.url).port for one in getattr(server, "replicas", [server])
+    )
+
+    def to_the_next(request):
+        request.url = request.url.copy_with(port=next(ports))
+
+    return httpx.Client(
+        base_url=server.url,
+        headers={"Authorization": f"Bearer {key or server.key}"},
+        timeout=120,
+        trust_env=False,
+        event_hooks={"request": [to_the_next]},
+    )
 
 
 def ok(response, status=None):
@@ -45,6 +60,20 @@ class Gallery:
     def enrol(self, files, **fields):
         return ok(self.upload("/tracklets", files, **fields), 201)
 
+    def start_enrolling(self, files, path="/tracklets", **fields):
+        parts, headers = [("files", file) for file in files], {"Prefer": "respond-async"}
+        return self.call("POST", path, files=parts, data=fields, headers=headers)
+
+    def send_video(self, footage, tracks, **fields):
+        parts = {"files": ("gate.mp4", footage), "tracks": ("tracks.txt", tracks)}
+        return self.call("POST", "/videos", files=parts, data=fields)
+
+    def ids(self):
+        return [one["id"] for one in self.get("/tracklets", limit=1000)["items"]]
+
+    def audit(self, **query):
+        return ok(self.http.get("/v1/audit", params={"gallery": self.name, **query}))["items"]
+
     def add(self, sets, **columns):
         """Enrol {id: vectors}."""
         body = {
@@ -65,16 +94,34 @@ class Gallery:
     def start_adapting(self, **options):
         return ok(self.call("POST", "/adapt", json=options or None), 202)
 
-    def result_of(self, job):
+    def end_of(self, job):
         deadline = time.monotonic() + 120
         while job["state"] in ("queued", "running") and time.monotonic() < deadline:
-            time.sleep(0.02)
+            time.sleep(0.05)
             job = ok(self.http.get(f"/v1/jobs/{job['id']}"))
+        return job
+
+    def result_of(self, job):
+        job = self.end_of(job)
         assert (job["state"], job["progress"]) == ("succeeded", 1), job
         return job["result"]
 
     def adapt(self, **options):
         return self.result_of(self.start_adapting(**options))
+
+
+def new_key(http, *roles, galleries=None):
+    asked = {"name": "a test's key", "roles": roles, "galleries": galleries}
+    return ok(http.post("/v1/keys", json=asked), 201)
+
+
+def on_disk(folder, needle):
+    def holds(file):
+        with contextlib.suppress(FileNotFoundError):
+            return needle in file.read_bytes()
+
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return any(holds(file) for file in files if file.suffix != ".safetensors")
 
 
 def eventually(condition, seconds=60):

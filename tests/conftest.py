@@ -1,12 +1,13 @@
 import os
+import secrets
 import tarfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from resight.client.local import local_server
 from tests.calls import Gallery, connect
+from tests.servers import Cluster, Engines, Replica, missing_programs
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -36,7 +37,7 @@ def _private_settings(tmp_path_factory):
     """No test reads or writes the settings, data or cache of whoever runs it."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith("RESIGHT_") and name != "RESIGHT_TEST_DATA":
+            if name.startswith(("RESIGHT_", "AWS_")) and not name.startswith("RESIGHT_TEST_"):
                 patch.delenv(name)
         patch.setenv("RESIGHT_DATA_DIR", str(tmp_path_factory.mktemp("data")))
         patch.setenv("RESIGHT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
@@ -44,14 +45,31 @@ def _private_settings(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def server_folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("server")
+def embedded(tmp_path_factory):
+    replica = Replica(tmp_path_factory.mktemp("server"), {"RESIGHT_API_KEY": secrets.token_hex()})
+    try:
+        yield replica.start().wait_ready()
+    finally:
+        replica.kill()
 
 
 @pytest.fixture(scope="session")
-def server(server_folder):
-    with local_server(server_folder) as running:
-        yield running
+def engines():
+    if missing := missing_programs():
+        pytest.skip(f"the distributed set-up needs {', '.join(missing)}: see .ci/run")
+    with Engines() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def distributed(engines, tmp_path_factory):
+    with Cluster(engines, tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def server(embedded):
+    return embedded
 
 
 @pytest.fixture(scope="session")

@@ -50,3 +50,18 @@ def npz(**arrays):
     buffer = io.BytesIO()
     np.savez(buffer, **arrays)
     return buffer.getvalue()
+
+
+@functools.cache
+def scene(people=3, frames=12):
+    """Return full frames with people side by side, and MOT text. Person n enters at frame 2n."""
+    figures = [walk(person, 0, frames) for person in range(people)]
+    height, width = figures[0][0].shape[:2]
+    pictures = np.full((frames, height + 32, (width + 16) * people, 3), 90, np.uint8)
+    rows = []
+    for person, own in enumerate(figures):
+        left = 8 + (width + 16) * person
+        for frame in range(2 * person, frames):
+            pictures[frame, 16:-16, left : left + width] = own[frame]
+            rows.append(f"{frame + 1},{person + 1},{left},16,{width},{height},1,-1,-1,-1\n")
+    return pictures, "".join(rows).encode()

@@ -224,6 +224,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key", "build"),
     )
     op.create_table(
+        "flows",
+        sa.Column("key", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("stretches", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(["key"], ["tracklets.key"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_table(
         "frames",
         sa.Column("key", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),

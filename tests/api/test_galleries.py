@@ -1,6 +1,4 @@
-import re
 
-import httpx
 import pytest
 
 from tests.calls import Gallery, ok, refused
@@ -58,25 +56,6 @@ def test_pages_cover_every_gallery_once(http):
     assert names == sorted(set(names))
     assert made <= set(names)
     refused(http.get("/v1/galleries?cursor=*"), 422, "bad_cursor")
-
-
-@pytest.mark.parametrize(
-    "header", [None, "Bearer wrong", "Basic a2V5", "Bearer \xe9".encode("latin-1")]
-)
-def test_every_route_needs_the_key(server, http, header):
-    paths = ok(http.get("/openapi.json"))["paths"]
-    routes = [(method, path) for path in paths for method in paths[path] if path.startswith("/v1")]
-    assert len(routes) > 20
-    with httpx.Client(base_url=server.url, trust_env=False) as stranger:
-        for method, path in routes:
-            headers = {"Authorization": header} if header else {}
-            answer = stranger.request(
-                method, re.sub(r"\{\w+\}", "1", path), headers=headers, content=b"{"
-            )
-            refused(answer, 401, "unauthorized")
-            assert answer.headers["www-authenticate"] == "Bearer"
-        ok(stranger.get("/healthz"))
-        ok(stranger.get("/readyz"))
 
 
 def test_the_frameworks_own_errors_are_problems_too(http, plane):

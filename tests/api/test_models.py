@@ -43,12 +43,10 @@ def network(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def stripes(network, server, server_folder):
+def stripes(network, server):
     folder = network.with_name("stripes")
     models("wrap", network, "--out", folder, "--pixels", "imagenet", "--height", 64, "--width", 32)
-    assert "Installed stripes@" in models(
-        "install", folder, RESIGHT_DATA_DIR=str(server_folder / "data")
-    )
+    assert "Installed stripes@" in models("install", folder, **server.settings)
     return Bundle.open(folder)
 
 

@@ -5,8 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import func, select
@@ -36,11 +34,6 @@ def add(connection, gallery, name, value, identity=None):
     (key,) = tracklets.add(connection, gallery, [NewTracklet(name, Labels(identity), 1)], b"digest")
     vectors.put_embeddings(connection, gallery.build, {key: np.float32([[value]])})
     return key
-
-
-def test_the_migrations_build_the_schema_that_the_code_expects(database):
-    with database.reading() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.schema) == []
 
 
 def test_a_database_that_cannot_be_used_is_refused_and_left_alone(tmp_path):

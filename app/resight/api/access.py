@@ -30,7 +30,7 @@ _OPERATIONS = {
     Rule(("enrol", "search", "metrics")): "get_own_key",
     Rule(("enrol", "search")): "list_galleries get_gallery list_models list_jobs get_job",
     Rule(("search",)): """search_gallery verify_pair list_tracklets get_tracklet get_frame
-        list_identities get_identity""",
+        get_flow list_identities get_identity""",
     Rule(("enrol",)): """enrol_tracklet enrol_images enrol_vectors enrol_video extend_tracklet
         relabel_tracklet rename_identity merge_identities cancel_job""",
     Rule(): """create_gallery change_gallery erase_gallery erase_tracklet erase_identity

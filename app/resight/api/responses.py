@@ -60,6 +60,19 @@ class Selection(Answer):
     step_frames: float | None = Field(examples=[13.1])
 
 
+class Stretch(Answer):
+    frames: list[float] = Field(examples=[[0.5, 1.5, 2.5]])
+    """Flow belongs halfway between two frames."""
+    energy: list[float] = Field(examples=[[0.41, 0.62, 0.55]])
+    regularised: list[float] = Field(examples=[[0.45, 0.58, 0.56]])
+    """The trend and the strongest human cadence."""
+
+
+class Flow(Answer):
+    stretches: list[Stretch]
+    """Those that were measured: none of a still or of a short tracklet."""
+
+
 class Labelled(Answer):
     identity: str | None = Field(examples=["visitor-4"])
     camera: str | None = Field(examples=["gate"])

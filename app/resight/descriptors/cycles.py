@@ -19,7 +19,7 @@ from resight.descriptors.gait import (
 )
 from resight.domain.arrays import Crop, Doubles, Flags, Ints
 from resight.domain.errors import InvalidInputError
-from resight.domain.selection import DEFAULT_FPS, Sampling, Selection
+from resight.domain.selection import DEFAULT_FPS, Flow, Sampling, Selection
 
 SEGMENT_FRAMES = 10
 STRETCH_FLOWS = 64
@@ -64,7 +64,10 @@ def choose_frames(count: int, gaits: dict[range, Gait], sampling: Sampling = SER
     if count == 1:
         return Selection("still", "There is only one frame.", ((0,),))
     selection = _by_cycle(gaits, sampling) or _by_segment(count, gaits, sampling)
-    return selection if sampling.method == "cycle" else _baseline(count, selection, sampling)
+    if sampling.method != "cycle":
+        return _baseline(count, selection, sampling)
+    curves = ((one.times, one.energy, one.regularised) for one in gaits.values() if len(one.times))
+    return replace(selection, flow=tuple(Flow(*np.round(one, 3).tolist()) for one in curves))
 
 
 class Chooser:

@@ -1,7 +1,7 @@
 """Which frames of a tracklet stand for it, and why."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 DEFAULT_FPS = 25.0
 MAX_CYCLES = 4
@@ -23,6 +23,15 @@ PROFILES: dict[Profile, Sampling] = {"fast": Sampling(max_cycles=2), "accurate":
 
 
 @dataclass(frozen=True)
+class Flow:
+    """The flow energy profile of one stretch of frames."""
+
+    frames: list[float]
+    energy: list[float]
+    regularised: list[float]
+
+
+@dataclass(frozen=True)
 class Selection:
     method: Literal["still", "cycle", "random", "segments", "all"]
     reason: str
@@ -30,6 +39,11 @@ class Selection:
     """Frame numbers from 0. Each inner group is pooled into one descriptor."""
     step_frames: float | None = None
     """The length of one step, where a cadence was found."""
+    flow: tuple[Flow, ...] = field(default=(), compare=False, repr=False)
+
+    def summary(self) -> dict[str, Any]:
+        """What a tracklet's record holds. The flow is many times larger, and is kept apart."""
+        return {name: value for name, value in vars(self).items() if name != "flow"}
 
     @property
     def frames(self) -> list[int]:

@@ -3,7 +3,7 @@
 import io
 import secrets
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import msgspec
@@ -142,13 +142,22 @@ def extend(
         selection = replace(later.selection, reason=reason, cycles=tuple(cycles[n] for n in kept))
         stored = vectors.get_descriptors(connection, gallery, [old.key])[old.key]
         vectors.drop_vectors(connection, old.key)
-        joined = replace(later, descriptors=np.vstack([stored, later.descriptors])[kept])
+        flow = vectors.get_flow(connection, old.key) + [
+            replace(one, frames=[before + at for at in one.frames]) for one in selection.flow
+        ]
+        joined = replace(
+            later,
+            descriptors=np.vstack([stored, later.descriptors])[kept],
+            selection=replace(later.selection, flow=tuple(flow[-EXTENDED_CYCLES:])),
+        )
         writing.put(service, connection, gallery, {old.key: joined}, before)
         vectors.keep_only_frames(connection, old.key, selection.frames)
         tracklets.add_receipts(connection, [old.key], digest)
         galleries.next_generation(connection, gallery)
         sizes = {"frames": before + later.frames, "vectors": len(kept)}
-        return tracklets.change(connection, gallery, old.key, selection=asdict(selection), **sizes)
+        return tracklets.change(
+            connection, gallery, old.key, selection=selection.summary(), **sizes
+        )
 
 
 def _describer(service: Service, pictures: Pictures) -> Callable[[Gallery], list[Description]]:

@@ -67,9 +67,7 @@ def page(service: Service, after: str, limit: int) -> list[Key]:
 
 def revoke(service: Service, actor: Actor, key_id: str) -> None:
     if key_id == ADMIN.id:
-        detail = (
-            "the admin key is a setting: change RESIGHT_API_KEY or its file, and restart"
-        )
+        detail = "the admin key is a setting: change RESIGHT_API_KEY or its file, and restart"
         raise InvalidInputError("invalid_field", detail)
     with service.database.writing() as connection:
         keys.revoke(connection, key_id)

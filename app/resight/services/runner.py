@@ -20,6 +20,7 @@ from resight.store import jobs
 log = logging.getLogger(__name__)
 
 ATTEMPTS = 4
+FIRST_WAIT = timedelta(seconds=1)
 LOOK_SECONDS = 0.5
 """For other replicas' jobs and lapsed leases. One that is started here is taken at once."""
 RENEW_SECONDS = 3
@@ -129,9 +130,7 @@ class Runner:
                 return
             if isinstance(error, UnavailableError | StoppedError) and attempts < ATTEMPTS:
                 log.warning("attempt %d failed, and the job will run again: %s", attempts, error)
-                jobs.requeue(
-                    connection, run.lease, timedelta(seconds=4 ** (attempts - 1)), attempts
-                )
+                jobs.requeue(connection, run.lease, FIRST_WAIT * 4 ** (attempts - 1), attempts)
                 return
         if not isinstance(error, ResightError):
             log.error("the job failed", exc_info=error)

@@ -5,6 +5,7 @@ from typing import Any
 from resight.domain.access import Actor
 from resight.domain.errors import NotFoundError
 from resight.domain.records import Tracklet
+from resight.domain.selection import Flow
 from resight.services.galleries import get as gallery_named
 from resight.services.galleries import revising
 from resight.services.service import Service
@@ -31,6 +32,12 @@ def frame(service: Service, name: str, tracklet_id: str, number: int) -> bytes:
     if jpeg is None:
         raise NotFoundError("frame_not_found", f"frame {number} of {tracklet_id!r} was not kept")
     return jpeg
+
+
+def flow(service: Service, name: str, tracklet_id: str) -> list[Flow]:
+    with service.database.reading() as connection:
+        tracklet = tracklets.get(connection, galleries.named(connection, name), tracklet_id)
+        return vectors.get_flow(connection, tracklet.key)
 
 
 def relabel(

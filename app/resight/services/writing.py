@@ -5,7 +5,6 @@ import hashlib
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict
 from datetime import UTC, datetime
 
 from resight.domain.records import Gallery, Labels
@@ -50,7 +49,7 @@ def add(
 ) -> list[int]:
     """`labels` are by id, in the order of `found`."""
     new = [
-        NewTracklet(name, own, len(one.descriptors), one.frames, asdict(one.selection))
+        NewTracklet(name, own, len(one.descriptors), one.frames, one.selection.summary())
         for (name, own), one in zip(labels.items(), found, strict=True)
     ]
     keys = tracklets.add(connection, gallery, new, digest)
@@ -74,6 +73,7 @@ def put(
     for key, one in found.items():
         numbers = (first_frame + frame for frame in one.selection.frames)
         vectors.put_frames(connection, key, dict(zip(numbers, one.kept, strict=False)))
+        vectors.put_flow(connection, key, one.selection.flow)
 
 
 def digest_of(facts: list[object], contents: Sequence[bytes]) -> bytes:

@@ -66,8 +66,8 @@ def opened_archive(name: str, source: IO[bytes], scratch: Path) -> Iterator[Arch
             try:
                 with database.reading() as connection:
                     found = galleries.page(connection)
-                    for gallery in found:
-                        copying.check_gallery(connection, gallery)
+                    if not all(copying.is_sound(connection, gallery) for gallery in found):
+                        raise _bad(name, "its vectors do not match its tracklets")
                     yield Archive(connection, found, models)
             except StatementError as error:
                 raise _bad(name, f"its database is damaged ({type(error.orig).__name__})") from None

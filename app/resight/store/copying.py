@@ -8,7 +8,6 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Table, func, insert, select
 
 from resight.domain.changes import KEY_BITS
-from resight.domain.errors import InvalidInputError
 from resight.domain.records import Gallery
 from resight.store import galleries, keys, tables, tracklets
 
@@ -19,6 +18,7 @@ _OF_A_GALLERY = (
     tables.embeddings,
     tables.descriptors,
     tables.frames,
+    tables.flows,
     tables.offsets,
     tables.erasures,
 )
@@ -56,8 +56,8 @@ def copy_gallery(
     return galleries.change(target, copy, **vars(moved))
 
 
-def check_gallery(connection: Connection, gallery: Gallery) -> None:
-    """Refuse a gallery that no index could load."""
+def is_sound(connection: Connection, gallery: Gallery) -> bool:
+    """Whether an index could load it."""
     rows, embeddings = tables.tracklets.c, tables.embeddings.c
     sound = select(func.count()).where(
         tracklets.seen_by(gallery, None, 0),
@@ -68,9 +68,7 @@ def check_gallery(connection: Connection, gallery: Gallery) -> None:
         func.length(embeddings.content) == 4 * gallery.dimensions * rows.vectors,
     )
     every = select(func.count()).where(rows.gallery_id == gallery.id)
-    if not connection.scalar(sound) == connection.scalar(every) == gallery.tracklets:
-        detail = f"gallery {gallery.name!r}: its vectors do not match its tracklets"
-        raise InvalidInputError("bad_archive", detail)
+    return bool(connection.scalar(sound) == connection.scalar(every) == gallery.tracklets)
 
 
 def copy_site(source: Connection, target: Connection) -> None:

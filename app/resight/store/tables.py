@@ -139,6 +139,7 @@ frames = Table(
     Column("number", Integer, primary_key=True),
     Column("jpeg", LargeBinary, nullable=False),
 )
+flows = Table("flows", schema, _tracklet(), Column("stretches", Document, nullable=False))
 offsets = Table(
     "offsets",
     schema,

@@ -23,7 +23,8 @@ from sqlalchemy import (
 from resight.domain.arrays import Floats, Ints
 from resight.domain.changes import NO_TIME, Entries
 from resight.domain.records import Gallery, Make
-from resight.store.tables import descriptors, embeddings, erasures, frames, tracklets
+from resight.domain.selection import Flow
+from resight.store.tables import descriptors, embeddings, erasures, flows, frames, tracklets
 from resight.store.tracklets import seen_by
 
 ENTRIES_AT_ONCE = 20_000
@@ -113,6 +114,17 @@ def get_frames(connection: Connection, key: int) -> list[bytes]:
             select(frames.c.jpeg).where(frames.c.key == key).order_by(frames.c.number)
         )
     )
+
+
+def put_flow(connection: Connection, key: int, stretches: Sequence[Flow]) -> None:
+    if stretches:
+        connection.execute(delete(flows).where(flows.c.key == key))
+        connection.execute(insert(flows).values(key=key, stretches=list(map(vars, stretches))))
+
+
+def get_flow(connection: Connection, key: int) -> list[Flow]:
+    stretches = connection.scalar(select(flows.c.stretches).where(flows.c.key == key))
+    return [Flow(**one) for one in stretches or ()]
 
 
 def keys_without_build(connection: Connection, gallery: Gallery, build: int) -> list[int]:

@@ -37,7 +37,11 @@ def work(settings: Settings) -> None:
         url, queue_order_strategy=lambda: lanes, polling_interval=LOOK_SECONDS
     )
     consumer = _Consumer(supervisor, lanes, redis)
-    celery.task(name=broker.TASK)(lambda ticket, lane: consumer.serve(Ticket(ticket), lane))
+
+    def serve(ticket: str, lane: Lane) -> None:
+        consumer.serve(Ticket(ticket), lane)
+
+    celery.task(name=broker.TASK)(serve)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery leaves the log as it is
     signals.worker_shutting_down.connect(lambda **_: consumer.leaving.set(), weak=False)
     signals.worker_ready.connect(lambda **_: consumer.beats.start(), weak=False)

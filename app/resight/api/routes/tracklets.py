@@ -56,6 +56,14 @@ def get_frame(
     return Response(jpeg, media_type="image/jpeg")
 
 
+@router.get("/{tracklet_id}/flow", response_model=responses.Flow)
+def get_flow(service: ServiceDep, actor: ActorDep, name: str, tracklet_id: str) -> Any:
+    """The flow energy of the legs, in which its walking cycles were found."""
+    stretches = tracklets.flow(service, name, tracklet_id)
+    service.audit.note(actor.did("view", name, tracklet_id))
+    return {"stretches": stretches}
+
+
 @router.patch(
     "/{tracklet_id}", response_model=responses.Tracklet, openapi_extra=takes(requests.Relabelling)
 )

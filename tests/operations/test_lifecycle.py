@@ -9,21 +9,18 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import psutil
 import pytest
 
 from resight.bundles.bundle import Bundle, write_bundle
 from resight.client.local import local_server
 from resight.domain.errors import UnavailableError
-from tests.calls import Gallery, connect, eventually, ok, refused
+from tests.calls import Gallery, connect, eventually, ok, on_disk, refused
 from tests.files import crops
 
 
-def on_disk(folder, needle):
-    return any(needle in file.read_bytes() for file in folder.rglob("*") if file.is_file())
-
-
 def worker_of(server):
-    return int(subprocess.check_output(["pgrep", "-P", str(server.process.pid)]))
+    return psutil.Process(server.process.pid).children()[0].pid
 
 
 def test_galleries_outlast_a_kill_and_an_upgrade_and_erasure_reaches_the_disk(tmp_path):
