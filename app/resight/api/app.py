@@ -7,7 +7,6 @@ from typing import cast
 
 import anyio.to_thread
 from fastapi import APIRouter, Depends, FastAPI
-from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 
@@ -17,6 +16,7 @@ from resight.api.envelope import Envelope
 from resight.api.routes import (
     audit,
     builds,
+    console,
     enrol,
     galleries,
     health,
@@ -68,7 +68,7 @@ def create_app(service: Service) -> FastAPI:
         _guard(app, module.router, "/v1")
     _guard(app, health.guarded, "")
     app.include_router(health.router)
-    app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
+    app.include_router(console.router)
     return app
 
 
