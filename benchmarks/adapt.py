@@ -8,8 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from benchmarks.timing import serving
-from resight.client.http import Client
-from resight.domain.uploads import Upload
+from resight.client import Client
 from resight.media.figures import walk
 from resight.media.images import encode_jpeg
 
@@ -20,8 +19,8 @@ def enrol(client: Client, gallery: str, person: int) -> None:
     for camera in range(2):
         (crop,) = walk(person, camera, frames=1, seed=camera)
         # The second camera swaps red and blue, or there would be nothing to gain and no switch.
-        still = Upload("still.jpg", encode_jpeg(crop[..., ::-1].copy() if camera else crop))
-        client.enrol_tracklet(gallery, [still], identity=str(person), camera=str(camera))
+        still = encode_jpeg(crop[..., ::-1].copy() if camera else crop)
+        client.enrol_tracklet(gallery, still, identity=str(person), camera=str(camera))
 
 
 def main() -> None:

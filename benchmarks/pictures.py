@@ -81,7 +81,9 @@ def main() -> None:
             run = partial(subprocess.check_output, env=settings)
             for command in ("enroll", "search"):
                 line = [sys.executable, "-m", "resight", command, folder, "-g", "walking-cycle"]
-                timed(f"`resight {command}`, 100 frames", run, [line] * 6)
+                # The same folder from the same camera would be skipped as already in.
+                lines = [[*line, "--camera", f"camera-{n}"] for n in range(6)]
+                timed(f"`resight {command}`, 100 frames", run, lines)
     osnet()
 
 

@@ -12,18 +12,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import serving
-from resight.client.http import Client
+from resight.client import Client
 from resight.datasets.dataset import Sighting, Split, cameras, people
 from resight.datasets.layouts import read_dataset
 from resight.datasets.splits import split
-from resight.domain.uploads import Upload
 
 SPLITS = 3
 GALLERY = "site"
-
-
-def files(sighting: Sighting) -> list[Upload]:
-    return [Upload("frame", path.read_bytes()) for path in sighting.frames]
 
 
 def enrol(client: Client, sightings: Iterable[Sighting], *, labelled: bool) -> dict[str, str]:
@@ -31,8 +26,8 @@ def enrol(client: Client, sightings: Iterable[Sighting], *, labelled: bool) -> d
     listed, made = list(sightings), {}
     for one in (listed[index] for index in np.random.default_rng(0).permutation(len(listed))):
         identity = one.person if labelled else None
-        answer = client.enrol_tracklet(GALLERY, files(one), camera=one.camera, identity=identity)
-        made[answer["id"]] = one.person
+        answer = client.enrol_tracklet(GALLERY, one.frames, camera=one.camera, identity=identity)
+        made[answer.id] = one.person
     return made
 
 
@@ -41,10 +36,10 @@ def searches(client: Client, half: Split, owners: dict[str, str]) -> np.ndarray:
     order, enrolled = cameras(half.probes + half.gallery), set(owners.values())
 
     def search(probe: Sighting, camera: str) -> tuple[bool, bool, bool, float]:
-        answer = client.search(GALLERY, files(probe), camera=probe.camera, cameras=[camera], k=1)
-        (best,) = answer["matches"]
-        right = owners[best["tracklet_id"]] == probe.person
-        return probe.person in enrolled, right, answer["decision"] == "match", best["probability"]
+        answer = client.search(GALLERY, probe.frames, camera=probe.camera, cameras=[camera], k=1)
+        (best,) = answer.matches
+        right = owners[best.tracklet_id] == probe.person
+        return probe.person in enrolled, right, answer.decision == "match", best.probability
 
     pairs = [(one, later) for one in half.probes for later in order[order.index(one.camera) + 1 :]]
     with ThreadPoolExecutor(4) as clients:

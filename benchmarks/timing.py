@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from resight.client.http import Client
+from resight.client import Client
 from resight.client.local import LocalServer, local_server
 
 
@@ -18,7 +18,7 @@ def serving() -> Iterator[tuple[Client, LocalServer]]:
     with (
         tempfile.TemporaryDirectory() as folder,
         local_server(Path(folder)) as server,
-        contextlib.closing(Client(server.url, server.key)) as client,
+        Client(server.url, server.key) as client,
     ):
         yield client, server
 

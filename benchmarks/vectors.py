@@ -3,7 +3,6 @@
 Run as `python -m benchmarks.vectors [TRACKLETS]`.
 """
 
-import io
 import sys
 import time
 from functools import partial
@@ -12,7 +11,6 @@ import faiss
 import numpy as np
 
 from benchmarks.timing import serving, timed
-from resight.domain.uploads import Upload
 from resight.matching.sets import Sets, set_distances
 
 DIMENSIONS, UPLOAD, PROBES = 128, 20_000, 31
@@ -56,15 +54,14 @@ def main(tracklets: int = 200_000) -> None:
             who = rng.integers(len(people), size=len(ids))
             parts.append(part := sightings(rng, people[who]))
             labels = {"ids": ids, "identities": who, "cameras": ids % 100}
-            np.savez(content := io.BytesIO(), vectors=part.vectors, counts=part.counts, **labels)
             start = time.perf_counter()
-            client.enrol_vectors("g", [Upload("part.npz", content.getvalue())])
+            client.enrol_vectors("g", part.vectors, counts=part.counts, **labels)
             seconds += time.perf_counter() - start
         print(f"{tracklets:,} tracklets enrolled at {tracklets / seconds:,.0f} a second")
 
         def search(probe: np.ndarray, **options: object) -> set[int]:
-            matches = client.search("g", vectors=probe.tolist(), **options)["matches"]
-            return {int(match["tracklet_id"]) for match in matches}
+            matches = client.search("g", vectors=probe, **options).matches
+            return {int(match.tracklet_id) for match in matches}
 
         truth = timed("exact", partial(search, exact=True), probes)
         for name, options in SEARCHES.items():

@@ -5,24 +5,9 @@ import sys
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from resight.cli.main import app
 from tests.calls import ok
 from tests.files import crops, npz
-
-
-@pytest.fixture
-def resight(server):
-    def run(*arguments, status=0, **environment):
-        settings = {"RESIGHT_URL": server.url, "RESIGHT_API_KEY": server.key, "COLUMNS": "200"}
-        result = CliRunner().invoke(
-            app, list(map(str, arguments)), env=settings | environment, catch_exceptions=False
-        )
-        assert result.exit_code == status, result.output
-        return result.output if status else result.stdout
-
-    return run
 
 
 @pytest.fixture
@@ -43,7 +28,7 @@ def test_enrol_then_search_as_a_table_and_as_json(resight, walks):
         "--id",
         "a",
         "--identity",
-        "[red]ann",
+        "[red]visitor-4",
         "--camera",
         "gate",
     )
@@ -51,7 +36,7 @@ def test_enrol_then_search_as_a_table_and_as_json(resight, walks):
     heading, first, _, decision = resight("search", walks / "0", "-g", "made-by-cli").splitlines()
     assert (heading.split()[0], first.split()) == (
         "Rank",
-        ["1", "0.000", "1.00", "a", "[red]ann", "gate", "-"],
+        ["1", "0.000", "1.00", "a", "[red]visitor-4", "gate", "-"],
     )
     assert decision == "Decision: match"
     shell_order = sorted((walks / "1").iterdir())
@@ -60,7 +45,7 @@ def test_enrol_then_search_as_a_table_and_as_json(resight, walks):
     )["matches"]
     assert (match["tracklet_id"], match["distance"] < 1e-3) == ("b", True)
     assert " b " in resight("search", "--tracklet", "a", "-g", "made-by-cli")
-    assert "Not applied: adapting needs" in resight("adapt", "-g", "made-by-cli")
+    assert "Not applied: " in resight("adapt", "-g", "made-by-cli")
     assert "12 tracklets" in resight("enroll", walks / "0", "--stills", "-g", "made-by-cli")
 
 
@@ -77,9 +62,13 @@ def test_an_npz_goes_to_an_external_gallery(resight, plane, tmp_path):
 def test_failures_are_one_clear_line(resight, walks, gallery):
     (walks / "0/notes.txt").write_text("hello")
     assert "notes.txt: not a picture" in resight(
-        "enroll", walks / "0", "-g", gallery.name, status=1
+        "enroll", walks / "0/notes.txt", "-g", gallery.name, status=1
     )
-    assert "holds no files" in resight("enroll", walks, status=1)
+    assert "holds no files" in resight("search", walks, status=1)
+    assert "--video and --tracks" in resight("enroll", "--video", walks, status=2)
+    assert "not JSON" in resight("enroll", walks, "--metadata", "{", status=2)
+    assert "four numbers" in resight("search", walks / "1", "--box", "1,2,3", status=2)
+    assert "Did you mean 'search'" in resight("serch", status=2)
     assert "each folder" in resight("enroll", walks / "0", walks / "1", status=1)
     assert "no gallery named 'absent'" in resight("search", walks / "1", "-g", "absent", status=1)
     assert "key is not valid" in resight("search", walks / "1", status=1, RESIGHT_API_KEY="wrong")
@@ -118,3 +107,12 @@ def test_the_base_install_has_help_and_names_the_extra_that_a_command_lacks():
         (["evaluate", "."], "train"),
     ):
         assert f"pip install '.[{extra}]'" in without_extras(*command).stderr
+
+
+@pytest.mark.parametrize("command", ["--help", "galleries"])
+def test_commands_load_nothing_heavy(command):
+    line = [sys.executable, "-X", "importtime", "-m", "resight", command]
+    log = subprocess.run(line, capture_output=True, text=True).stderr
+    loaded = {entry.rpartition("|")[2].strip() for entry in log.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"torch", "faiss", "numpy", "PIL", "fastapi", "sqlalchemy"}

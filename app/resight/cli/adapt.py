@@ -1,24 +1,23 @@
 """`resight adapt`"""
 
-from resight.cli.remote import GalleryOption, JsonOption, connected, print_json
-from resight.cli.terminal import err, out
+from resight.cli.remote import GalleryOption, JsonOption, connected, follow, print_json
+from resight.cli.terminal import say
 from resight.domain.records import GalleryMetric
 
 
 def adapt(
     gallery: GalleryOption = "default",
-    metric: GalleryMetric = "kissme",
+    metric: GalleryMetric | None = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Refit a gallery's projection to its labelled identities, if that helps."""
-    with connected() as client, err.status("Adapting"):
-        result = client.adapt(gallery, metric)
+    """Refit a gallery's projection to what it holds, if that helps."""
+    with connected() as client:
+        job = client.start_adapt(gallery, metric=metric)
+        result = follow(client, job, "Adapting", "The gallery is as it was.").result or {}
     if as_json:
         print_json(result)
         return
-    out.print(
-        f"{'Applied' if result['applied'] else 'Not applied'}: {result['reason']}.", soft_wrap=True
-    )
+    say(f"{'Applied' if result['applied'] else 'Not applied'}: {result['reason'].rstrip('.')}.")
     for stage in ("before", "after"):
-        if figures := result.get(stage):
-            out.print(f"  {stage}: rank-1 {figures['rank1']}, mAP {figures['mAP']}")
+        if isinstance(figures := result.get(stage), dict):
+            say(f"  {stage}: " + ", ".join(f"{name} {value}" for name, value in figures.items()))

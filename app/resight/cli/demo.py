@@ -4,17 +4,18 @@ import contextlib
 import secrets
 import tempfile
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from resight.cli.remote import print_matches
+from resight.cli.search import print_matches
 from resight.cli.terminal import err, explained, out, progress_bars
 from resight.domain.uploads import Upload
 
 if TYPE_CHECKING:
-    from resight.client.http import Client
+    from resight.client import Client
 
 FRAMES = 65
 
@@ -50,12 +51,12 @@ def demo(
             ]
         finally:
             client.erase_gallery(gallery)
-    selection = enrolled[0]["selection"]
     out.print(f"Enrolled {people} figures that walk past the camera 'gate'.")
-    out.print(f"figure-0 is kept as frames {selection['cycles']}. {selection['reason']}")
+    if selection := enrolled[0].selection:
+        out.print(f"figure-0 is kept as frames {selection.cycles}. {selection.reason}")
     out.print("\nSearching for figure-0 as the camera 'hall' saw it:")
     print_matches(answers[0])
-    right = sum(one["matches"][0]["identity"] == f"figure-{n}" for n, one in enumerate(answers))
+    right = sum(one.matches[0].identity == f"figure-{n}" for n, one in enumerate(answers))
     out.print(f"\n{right} of {people} figures were ranked first.")
 
 
@@ -76,18 +77,19 @@ def _walk(person: int, camera: int, save: Path | None) -> list[Upload]:
 @contextlib.contextmanager
 def _any_server() -> Iterator["Client"]:
     """The user's server if it is running, and otherwise one that lasts as long as the demo."""
-    from resight.client.http import Client
+    from resight.client import Client
     from resight.client.local import local_server
     from resight.domain.settings import Settings
 
+    import_module("resight.media.figures")  # a missing extra is told before a server is started
     settings = Settings.from_environment()
     with contextlib.ExitStack() as parts:
         key = settings.key()
-        client = parts.enter_context(contextlib.closing(Client(settings.url, key))) if key else None
+        client = parts.enter_context(Client(settings.url, key)) if key else None
         if not (client and client.ready()):
             err.print("No server is running, so the demo starts its own.")
             server = parts.enter_context(
                 local_server(Path(parts.enter_context(tempfile.TemporaryDirectory())))
             )
-            client = parts.enter_context(contextlib.closing(Client(server.url, server.key)))
+            client = parts.enter_context(Client(server.url, server.key))
         yield client

@@ -1,74 +1,122 @@
 """What the commands that call a server share."""
 
+import atexit
 import contextlib
+import gc
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
-from rich.table import Table
 
-from resight.cli.terminal import explained, out
-from resight.domain.errors import InvalidInputError
-from resight.domain.uploads import Upload
-from resight.media.paths import natural_key, read_uploads
+from resight.cli.terminal import INTERRUPTED, explained, note, print_table, progress_bars, say
+from resight.domain.errors import InvalidInputError, ResightError
+from resight.media.paths import natural_key
 
 if TYPE_CHECKING:
-    from resight.client.http import Client
+    from resight.client import Client, Job
+    from resight.client.results import Result
+
+Item = TypeVar("Item", bound="Result")
 
 GalleryOption = Annotated[str, typer.Option("--gallery", "-g", envvar="RESIGHT_GALLERY")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print the server's answer as JSON.")]
+AnyGalleryOption = Annotated[
+    str | None, typer.Option("--gallery", "-g", help="Only this gallery's.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the answer as JSON.")]
+LimitOption = Annotated[int, typer.Option(min=0, help="The most to list; 0 lists all.")]
 FpsOption = Annotated[
     float | None, typer.Option(help="Frames a second. Default: a clip's own, or 25.")
+]
+BoxOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--box",
+        metavar="LEFT,TOP,WIDTH,HEIGHT",
+        help="Where the person is in a full picture. One for all pictures, or one for each.",
+    ),
 ]
 
 
 @contextlib.contextmanager
 def connected() -> Iterator["Client"]:
+    atexit.register(gc.freeze)  # or collecting garbage at exit takes an eighth of a search's time
     with explained():
-        from resight.client.http import Client
-        from resight.domain.settings import Settings
+        from resight.client import Client
 
-        with contextlib.closing(Client.from_settings(Settings.from_environment())) as client:
+        with Client() as client:
             yield client
 
 
-def read_tracklet(paths: list[Path]) -> list[Upload]:
+def in_frame_order(paths: list[Path]) -> list[Path]:
     """A shell lists `frame10` before `frame2`, so the files of one tracklet are sorted again."""
     if len(paths) > 1 and any(path.is_dir() for path in paths):
         detail = "a tracklet is one folder, or several files: give each folder a command of its own"
         raise InvalidInputError("several_folders", detail)
-    ordered = sorted(paths, key=lambda path: natural_key(str(path)))
-    return [upload for path in ordered for upload in read_uploads(path)]
+    return sorted(paths, key=lambda path: natural_key(str(path)))
+
+
+def boxes_of(texts: list[str] | None, paths: list[Path]) -> list[list[float]] | None:
+    """One for each file is given in the command's order, and follows it into frame order."""
+    try:
+        boxes = [list(map(float, text.replace(",", " ").split())) for text in texts or []]
+    except ValueError:
+        boxes = [[]]
+    if any(len(box) != 4 for box in boxes):
+        raise typer.BadParameter("give four numbers: left,top,width,height", param_hint="--box")
+    if len(boxes) == len(paths):
+        pairs = sorted(zip(paths, boxes, strict=True), key=lambda pair: natural_key(str(pair[0])))
+        boxes = [box for _, box in pairs]
+    return boxes or None
+
+
+@contextlib.contextmanager
+def bar(title: str) -> Iterator[Callable[[float, float], None]]:
+    """Give a function that takes how much is done, and of how much."""
+    with progress_bars() as bars:
+        task = bars.add_task(title, total=None)
+        yield lambda done, total: bars.update(task, completed=done, total=total)
+
+
+def follow(client: "Client", job: "Job", title: str, if_cancelled: str) -> "Job":
+    """Wait for a job that this command started. Ctrl-C cancels it."""
+    try:
+        with bar(title) as show:
+            return client.wait(job, progress=lambda now: show(now.progress, 1))
+    except KeyboardInterrupt:
+        try:
+            client.cancel_job(job.id)
+            note(f"Cancelled job {job.id}. {if_cancelled}")
+        except ResightError as error:
+            note(f"Job {job.id} was not cancelled: {error}")
+        raise typer.Exit(INTERRUPTED) from None
 
 
 def print_json(answer: Any) -> None:
-    typer.echo(json.dumps(answer, indent=2))
+    typer.echo(json.dumps(answer, indent=2, default=lambda one: one.model_dump(mode="json")))
 
 
-def print_matches(answer: dict[str, Any]) -> None:
-    matches = answer["matches"]
-    if not matches:
-        out.print("No tracklets to rank: the gallery is empty, or the filters keep none.")
-        return
-    table = Table(box=None, pad_edge=False)
-    for heading in (
-        "Rank",
-        "Distance",
-        "Probability",
-        "Tracklet",
-        "Identity",
-        "Camera",
-        "Observed",
-    ):
-        table.add_column(heading, overflow="fold")
-    for rank, match in enumerate(matches, 1):
-        labels = (
-            match[name] or "-" for name in ("tracklet_id", "identity", "camera", "observed_at")
-        )
-        probability = "-" if match["probability"] is None else f"{match['probability']:.2f}"
-        table.add_row(str(rank), f"{match['distance']:.3f}", probability, *labels)
-    out.print(table)
-    if answer["decision"]:
-        out.print(f"Decision: {answer['decision']}")
+def print_list(
+    items: Iterable[Item],
+    headings: Sequence[str],
+    row: Callable[[Item], Sequence[object]],
+    *,
+    as_json: bool,
+    limit: int = 0,
+) -> None:
+    """`items` holds one more than a `limit` that it passes."""
+    found = list(items)
+    shown = found[: limit or None]
+    if as_json:
+        print_json(shown)
+    elif shown:
+        print_table(headings, map(row, shown))
+    else:
+        say("There are none.")
+    if len(found) > len(shown):
+        note(f"These are the first {limit:,}. `--limit 0` lists all.")
+
+
+def one_more(limit: int) -> int | None:
+    return limit + 1 if limit else None

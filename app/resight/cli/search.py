@@ -1,20 +1,25 @@
 """`resight search`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from resight.cli.remote import (
+    BoxOption,
     FpsOption,
     GalleryOption,
     JsonOption,
+    boxes_of,
     connected,
+    in_frame_order,
     print_json,
-    print_matches,
-    read_tracklet,
 )
+from resight.cli.terminal import print_table, say
 from resight.domain.search import Distance, Grouping
+
+if TYPE_CHECKING:
+    from resight.client import Matches
 
 
 def search(
@@ -42,16 +47,20 @@ def search(
     group_by: Grouping = "tracklet",
     exact: Annotated[bool, typer.Option("--exact", help="Score every tracklet.")] = False,
     rerank: Annotated[bool, typer.Option("--rerank", help="Reorder by shared neighbours.")] = False,
+    box: BoxOption = None,
     fps: FpsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Rank a gallery's tracklets against a probe."""
     if bool(paths) == bool(tracklet):
         raise typer.BadParameter("give the probe either as files or as --tracklet")
+    if tracklet and box:
+        raise typer.BadParameter("a stored tracklet takes none", param_hint="--box")
+    boxes = boxes_of(box, paths or [])
     with connected() as client:
         answer = client.search(
             gallery,
-            read_tracklet(paths or []),
+            in_frame_order(paths) if paths else None,
             tracklet_id=tracklet,
             k=k,
             camera=camera,
@@ -63,9 +72,32 @@ def search(
             group_by=group_by,
             exact=exact,
             rerank=rerank,
+            box=boxes,
             fps=fps,
         )
     if as_json:
         print_json(answer)
     else:
         print_matches(answer)
+
+
+def print_matches(answer: "Matches") -> None:
+    if not answer.matches:
+        say("No tracklets to rank: the gallery is empty, or the filters keep none.")
+        return
+    rows = [
+        (
+            rank,
+            f"{one.distance:.3f}",
+            None if one.probability is None else f"{one.probability:.2f}",
+            one.tracklet_id,
+            one.identity,
+            one.camera,
+            one.observed_at,
+        )
+        for rank, one in enumerate(answer.matches, 1)
+    ]
+    headings = ("Rank", "Distance", "Probability", "Tracklet", "Identity", "Camera", "Observed")
+    print_table(headings, rows)
+    if answer.decision:
+        say(f"Decision: {answer.decision}")

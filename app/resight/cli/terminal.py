@@ -1,21 +1,71 @@
 """What every command shares: the consoles, progress bars, and how failures are told."""
 
 import contextlib
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
 
 import typer
 from rich.console import Console
-from rich.progress import Progress
 
 from resight.domain.errors import ResightError
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+INTERRUPTED = 130
+_ACTED_ON = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+"""Controls, marks that reorder a line, and the bytes of a file's name that are not text."""
 
 # Without markup, a name such as "[red]" is printed as it is.
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def progress_bars() -> Progress:
-    return Progress(console=err, transient=True)
+def plain(text: object) -> str:
+    """Spell out whatever a terminal would act on."""
+    return _ACTED_ON.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def say(line: str) -> None:
+    out.print(plain(line), soft_wrap=True)
+
+
+def note(line: str) -> None:
+    """Tell the user something that is no part of the command's output."""
+    err.print(plain(line))
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A row is one line in any window, so that ids can be copied and lines searched."""
+    from rich.cells import cell_len
+
+    lines = [list(map(_cell, row)) for row in (headings, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        cells = (
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
+        )
+        out.out("  ".join(cells).rstrip(), style=None if number else "bold")
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="seconds").replace("+00:00", "Z")
+    if isinstance(value, list):
+        value = ", ".join(value)
+    return "-" if value in (None, "") else plain(value)
+
+
+def progress_bars() -> "Progress":
+    from rich.progress import Progress
+
+    return Progress(console=err, transient=True, disable=not err.is_terminal)
 
 
 @contextlib.contextmanager
@@ -24,7 +74,9 @@ def explained(extra: str | None = None) -> Iterator[None]:
     try:
         yield
     except (ResightError, OSError) as error:
-        err.print(f"error: {error}")
+        if isinstance(error, BrokenPipeError):  # the reader has had enough, as `head` does
+            raise
+        err.print("\n".join(map(plain, f"error: {error}".split("\n"))))
         raise typer.Exit(1) from None
     except ModuleNotFoundError as error:
         if extra is None:

@@ -1,1 +1,59 @@
-"""The HTTP client that the command line uses. It needs only httpx."""
+"""A typed client of the HTTP API. It needs only the base install."""
+
+from resight.client.client import Client
+from resight.client.results import (
+    Adaptation,
+    AuditEntry,
+    Comparison,
+    EnrolledFootage,
+    Flow,
+    Gallery,
+    Identity,
+    Job,
+    Key,
+    Match,
+    Matches,
+    Model,
+    NewKey,
+    Selection,
+    Switch,
+    Tracklet,
+)
+from resight.domain.errors import (
+    ConflictError,
+    ForbiddenError,
+    InvalidInputError,
+    NotFoundError,
+    ResightError,
+    TooLargeError,
+    UnauthorizedError,
+    UnavailableError,
+)
+
+__all__ = [
+    "Adaptation",
+    "AuditEntry",
+    "Client",
+    "Comparison",
+    "ConflictError",
+    "EnrolledFootage",
+    "Flow",
+    "ForbiddenError",
+    "Gallery",
+    "Identity",
+    "InvalidInputError",
+    "Job",
+    "Key",
+    "Match",
+    "Matches",
+    "Model",
+    "NewKey",
+    "NotFoundError",
+    "ResightError",
+    "Selection",
+    "Switch",
+    "TooLargeError",
+    "Tracklet",
+    "UnauthorizedError",
+    "UnavailableError",
+]

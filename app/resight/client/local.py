@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from resight.client.http import Client
+from resight.client.client import Client
 from resight.domain.errors import UnavailableError
 
 START_SECONDS = 600
@@ -47,7 +47,7 @@ def local_server(folder: Path, **environment: str) -> Iterator[LocalServer]:
     server = LocalServer(f"http://127.0.0.1:{port}", key, process)
     try:
         deadline = time.monotonic() + START_SECONDS
-        with contextlib.closing(Client(server.url, key)) as client:
+        with Client(server.url, key) as client:
             while not client.ready():
                 if process.poll() is not None or time.monotonic() > deadline:
                     detail = f"the server did not start:\n{log_path.read_text()[-2000:]}"
