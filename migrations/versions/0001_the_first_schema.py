@@ -77,6 +77,7 @@ def upgrade() -> None:
         sa.Column("calibration", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("adaptation", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("reliability", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("previous", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("next_key", sa.BigInteger(), nullable=False),
         sa.Column("tracklets", sa.BigInteger(), nullable=False),

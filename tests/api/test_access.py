@@ -160,8 +160,11 @@ def test_retention_erases_what_has_outlasted_it_and_is_off_unless_set(http, plan
     assert (entry["key_name"], entry["tracklets"], kept.ids()) == ("retention", ["old"], ["old"])
 
 
-def test_text_that_a_database_cannot_hold_is_refused(http, plane):
+def test_a_path_or_cursor_that_could_mislead_is_refused(http, plane):
     for path in ("/v1/galleries/a%00", f"{plane.path}/identities/%00", "/v1/jobs/%00"):
         refused(http.get(path), 422, "invalid_field", "null")
+    ok(plane.add({"a": [[0, 1]]}))
+    refused(http.delete(f"{plane.path}%2Ftracklets%2fa"), 422, "invalid_field", "slash")
+    refused(plane.call("PATCH", "/tracklets/a", json={}), 422, "invalid_field", "at least one")
     refused(http.get("/v1/galleries?cursor=AA=="), 422, "bad_cursor")
     refused(http.get("/v1/audit?cursor=OTk5OTk5OTk5OTk5OTk5OTk5OTk5"), 422, "bad_cursor")

@@ -43,7 +43,8 @@ def test_adapting_helps_people_it_never_saw_and_outlasts_those_it_did(http, desc
     gallery.enrol(crops(200), id="meanwhile")
     ok(gallery.call("DELETE", "/tracklets/0-0"))
     result = gallery.result_of(job)
-    assert result["applied"]
+    assert (result["applied"], result["learned_from"]) == (True, "labels")
+    assert result["reliability"].keys() == {"tail_factor", "roc_exponent"}
     assert result["after"]["mAP"] > result["before"]["mAP"]
     assert gallery.get()["generation"] >= result["generation"] > old["generation"]
     assert gallery.get()["projection"] != old["projection"]
@@ -58,6 +59,19 @@ def test_adapting_helps_people_it_never_saw_and_outlasts_those_it_did(http, desc
     again = gallery.adapt()
     assert (again["applied"], "new since the last" in again["reason"]) == (False, True)
     assert gallery.search(tracklet_id="100-0", k=1000).items() < distances.items()
+
+
+def test_without_labels_it_learns_from_pairs_across_cameras(gallery):
+    for camera in range(2):
+        stills = [crops(person, camera, seed=camera)[0] for person in range(PEOPLE)]
+        ok(gallery.upload("/images", stills, id=f"c{camera}", camera=f"c{camera}"))
+    old, result = gallery.get(), gallery.adapt()
+    assert (result["applied"], result["learned_from"]) == (True, "model-labelled pairs")
+    assert result["after"]["mAP"] >= result["before"]["mAP"]
+    assert gallery.get()["projection"] != old["projection"]
+    assert gallery.get("/identities")["items"] == []
+    assert list(gallery.search(tracklet_id="c0-7", cameras=["c1"], k=1)) == ["c1-7"]
+    assert "as they were" in gallery.adapt()["reason"]
 
 
 def test_each_metric_can_be_asked_for_even_with_one_camera(http):

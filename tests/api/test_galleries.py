@@ -1,4 +1,3 @@
-
 import pytest
 
 from tests.calls import Gallery, ok, refused

@@ -4,7 +4,7 @@ from collections import defaultdict
 import av
 import pytest
 
-from tests.calls import ok, refused
+from tests.calls import Gallery, connect, new_key, ok, refused
 from tests.files import clip, crops, saved, scene, zipped
 
 PICTURES, TRACKS = scene()
@@ -12,7 +12,7 @@ FOOTAGE = clip(PICTURES, rate=10)
 BOXES = [",".join(row.split(",")[2:6]) for row in TRACKS.decode().split() if row.startswith("12,")]
 
 
-def test_footage_gives_one_timed_tracklet_for_each_track(gallery):
+def test_footage_gives_one_timed_tracklet_for_each_track(server, gallery):
     tracks = TRACKS + b"3,9,5000,0,40,90,1,-1,-1,-1\n"
     fields = {"id": "v", "camera": "gate", "observed_at": "2027-01-02T09:30:00Z"}
     job = ok(gallery.send_video(FOOTAGE, tracks, **fields), 202)
@@ -30,6 +30,11 @@ def test_footage_gives_one_timed_tracklet_for_each_track(gallery):
 
     assert ok(gallery.send_video(FOOTAGE, tracks, **fields), 202)["id"] == job["id"]
     refused(gallery.send_video(FOOTAGE, TRACKS, **fields), 409, "tracklet_exists")
+    ok(gallery.call("DELETE", "/tracklets/v-2"))
+    with connect(server, new_key(gallery.http, "enrol")["key"]) as http:
+        other = Gallery(http, gallery.name)
+        again = other.result_of(ok(other.send_video(FOOTAGE, tracks, **fields), 202))
+    assert ([one["track"] for one in again["skipped"]], gallery.ids()) == ([2, 9], ["v-1", "v-3"])
 
 
 def test_footage_that_turns_out_bad_enrols_nothing(gallery, plane):
@@ -79,11 +84,11 @@ def test_the_flow_is_kept_and_follows_an_extension(gallery):
     assert (stretch["frames"][0], len(stretch["energy"]), len(made["selection"]["cycles"])) == (
         0.5,
         49,
-        2,
+        3,
     )
     ok(gallery.call("PATCH", json={"profile": "accurate"}))
     longer = ok(gallery.upload("/tracklets/t/frames", crops(0, frames=100)))
-    assert longer["vectors"] == 2 + 4
+    assert longer["vectors"] == made["vectors"] + 4
     assert [one["frames"][0] for one in gallery.get("/tracklets/t/flow")["stretches"]] == [
         0.5,
         50.5,

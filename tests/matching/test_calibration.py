@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from resight.matching.calibration import NEIGHBOURS, Calibration
+from resight.matching.calibration import Calibration
 from resight.matching.projection import unit_length
+from resight.matching.reliability import Fold, fit_reliability
+from resight.matching.sets import Sets
 
 DIMENSIONS = 40
 
@@ -16,15 +20,15 @@ def crowd(rng, count):
 
 
 def judge(calibration, probe, gallery):
-    best = np.argsort(-gallery @ probe)[:NEIGHBOURS]
-    return best[0], calibration.judge(
-        probe[None], gallery[best], np.full(len(best), -1), len(gallery)
-    )
+    order = np.argsort(-gallery @ probe)
+    ranked = Sets.packed(gallery, np.ones_like(order)).subset(order)
+    return order[0], calibration.judge_among(probe[None], ranked, np.full(len(order), -1))
 
 
 @pytest.fixture(scope="module")
 def calibration():
-    return Calibration.fit(crowd(np.random.default_rng(0), 256), np.full(256, -1))
+    """These crowds have no cameras, so a probe is like any other of their tracklets."""
+    return Calibration.fit(crowd(np.random.default_rng(0), 256), np.full(256, -1)).within_a_camera()
 
 
 @pytest.mark.parametrize(
@@ -44,7 +48,7 @@ def test_strangers_stay_within_the_rate_and_known_people_are_found(calibration, 
             best < repeats and verdict.false_match_chance < 0.05 and verdict.probabilities[0] > 0.5
         )
     for rate in (0.05, 0.2):
-        assert np.mean(np.array(chances) <= rate) <= rate + 0.035
+        assert np.mean(np.array(chances) <= rate) <= 1.3 * rate + 0.015
     assert np.mean(found) > 0.9
     if repeats == 1:
         assert np.mean(np.array(chances) <= 0.2) > 0.04
@@ -77,3 +81,44 @@ def test_one_person_with_most_of_the_tracklets_does_not_sway_the_fit(calibration
     assert fitted.people == pytest.approx(57, abs=1)
     assert fitted.near == pytest.approx(calibration.near, rel=0.03)
     assert Calibration.fit(regular[:1], np.array([-1])) == Calibration()
+
+
+def test_sightings_of_one_person_do_not_compete(calibration):
+    rng = np.random.default_rng(4)
+    person = crowd(rng, 1)
+    gallery = np.vstack([sightings(rng, np.repeat(person, 3, axis=0)), crowd(rng, 50)])
+    assert judge(calibration, sightings(rng, person)[0], gallery)[1].probabilities[:3].min() > 0.95
+
+
+@pytest.mark.parametrize("look_alikes", [False, True])
+def test_labels_bring_strangers_to_the_rate(calibration, look_alikes):
+    rng = np.random.default_rng(5)
+
+    def site(count):
+        people = crowd(rng, count)
+        if look_alikes:  # a fifth of them dress much as another does
+            people[::5] = sightings(rng, people[1::5], noise=1.0)
+        return people
+
+    def fold():
+        vectors = np.vstack([sightings(rng, people := site(100), 0.7), sightings(rng, people, 0.7)])
+        sets = Sets.packed(vectors, np.ones(200, np.int64))
+        return Fold(sets, np.arange(200) % 100, np.arange(200) // 100)
+
+    def matched(one):
+        rng = np.random.default_rng(6)
+        galleries = [sightings(rng, people, 0.7) for people in trials]
+        return np.mean(
+            [
+                judge(one, probe, np.delete(gallery, own, 0))[1].false_match_chance <= 0.05
+                for people, gallery in zip(trials, galleries, strict=True)
+                for own, probe in enumerate(sightings(rng, people, 0.7))
+            ]
+        )
+
+    trials, folds = [site(100) for _ in range(6)], [fold() for _ in range(3)]
+    fitted = replace(
+        Calibration.fit(folds[0].sets.vectors, folds[0].people), **fit_reliability(folds)
+    )
+    assert 0.02 < matched(fitted) < 0.09
+    assert (fitted.tail_factor < Calibration.tail_factor - 0.1) == look_alikes

@@ -55,6 +55,10 @@ async def admit(request: Request, service: ServiceDep, credentials: _Credentials
     actor, gallery = Actor(key, route.name, request_id.get()), request.path_params.get("name")
     if any("\0" in text for text in request.path_params.values()):
         raise InvalidInputError("invalid_field", "the path holds a null character")
+    # Paths are routed once unescaped, so a slash in a name could reach another call altogether.
+    escaped_slashes = request.scope["raw_path"].upper().count(b"%2F")
+    if escaped_slashes > request.path_params.get("identity", "").count("/"):
+        raise InvalidInputError("invalid_field", "only an identity's name can hold a slash")
     try:
         _authorise(key, RULES[route.name], gallery)
     except ForbiddenError:

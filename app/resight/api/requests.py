@@ -34,7 +34,7 @@ class GalleryChange(Request):
     false_match_rate: Rate = 0.05
     """The share of searches for a stranger that a calibrated gallery may call a match."""
     profile: Profile = "fast"
-    """`accurate` describes twice as many frames of a long tracklet."""
+    """`accurate` pools four frames of each walking cycle, where `fast` pools two."""
     retention_days: Days | None = None
     """Tracklets are erased this long after their enrolment. Null keeps them."""
 
@@ -46,7 +46,7 @@ class NewGallery(GalleryChange):
 
     name: GalleryName
     descriptor: Descriptor | None = None
-    """Default: the model's own choice, `walking-cycle` for the shipped one."""
+    """Default: the model's own choice, `ffn-lomo` for the shipped one."""
     model: Label | None = None
     """An installed model's name or id. Default: the server's own."""
     dimensions: Annotated[int, Field(ge=1, le=limits.DIMENSIONS)] | None = None
@@ -229,7 +229,7 @@ class Merging(Request):
 
 
 class Rebuilding(Request):
-    model_config = _examples({"descriptor": "ffn-lomo"})
+    model_config = _examples({"descriptor": "walking-cycle"})
 
     model: Label | None = None
     """A model's name or id. Default: the server's, or with `descriptor` the gallery's."""

@@ -34,7 +34,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
     with contextlib.suppress(KeyboardInterrupt), listener, running(settings) as service:
         address = f"[{host}]" if family == socket.AF_INET6 else host
         log.info(
-            "serving on http://%s:%d, with the API reference at /docs",
+            "serving the console on http://%s:%d, and the API reference at /docs",
             address,
             listener.getsockname()[1],
         )

@@ -21,7 +21,8 @@ from resight.domain.arrays import Crop, Doubles, Flags, Ints
 from resight.domain.errors import InvalidInputError
 from resight.domain.selection import DEFAULT_FPS, Flow, Sampling, Selection
 
-SEGMENT_FRAMES = 10
+SEGMENT_FRAMES = 2.5
+"""A short tracklet gives one frame in about this many."""
 STRETCH_FLOWS = 64
 """Flow fields spent on each cycle wanted of a long tracklet: four or five steps."""
 FEWEST_STRETCHES = 4
@@ -226,7 +227,8 @@ def _by_segment(count: int, gaits: dict[range, Gait], sampling: Sampling) -> Sel
 
 
 def _segments(frames: range, sampling: Sampling) -> tuple[Group, ...]:
-    parts = min(max(1, (len(frames) + SEGMENT_FRAMES // 2) // SEGMENT_FRAMES), sampling.max_cycles)
+    fitting = int(len(frames) / (SEGMENT_FRAMES * sampling.frames_per_cycle) + 0.5)
+    parts = min(max(1, fitting), sampling.max_cycles)
     return tuple(_spread(part, sampling.frames_per_cycle) for part in _split(frames, parts))
 
 

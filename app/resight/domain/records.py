@@ -27,6 +27,8 @@ class Make:
     projection: str | None = None
     adaptation: dict[str, Any] | None = None
     """What the projection was refitted on, if it is not the model's own."""
+    reliability: dict[str, float] | None = None
+    """The numbers of the calibration that were fitted to labels."""
 
 
 @dataclass(frozen=True, kw_only=True)

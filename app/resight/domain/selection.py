@@ -19,7 +19,7 @@ class Sampling:
 
 
 Profile = Literal["fast", "accurate"]
-PROFILES: dict[Profile, Sampling] = {"fast": Sampling(max_cycles=2), "accurate": Sampling()}
+PROFILES: dict[Profile, Sampling] = {"fast": Sampling(frames_per_cycle=2), "accurate": Sampling()}
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from resight.matching.offsets import FEWEST_PEOPLE
 from resight.matching.pca import pca
 from resight.matching.projection import Projection, unit_length
 from resight.matching.ranking import Ranking, rank
+from resight.matching.reliability import Fold
 from resight.matching.sets import Sets, distance_matrix
 
 LinearMetric = Kissme | Xqda | Lfda
@@ -52,6 +53,8 @@ class Check:
     after: Ranking
     people: Ints
     """Each probe's person."""
+    folds: list[Fold]
+    rival_folds: list[Fold]
 
     @property
     def helps(self) -> bool:
@@ -77,34 +80,39 @@ def check(
     samples = site.samples
     general = replace(shipped, normalised=False).transform(samples.vectors)
     as_it_is = rival.transform(samples.vectors)
-    before: list[Ranking] = []
-    after: dict[tuple[LinearMetric, float], list[Ranking]] = {}
+    before: list[Fold] = []
+    after: dict[tuple[LinearMetric, float], list[Fold]] = {}
     shuffled = np.random.default_rng(0).permutation(judges)
     for fold, held in enumerate(np.array_split(shuffled, FOLDS)):
         report(fold / FOLDS)
         out = np.isin(samples.people, held)
         basis = pca(samples.vectors[~out], COMPONENTS)
         reduced = replace(samples, vectors=basis.transform(samples.vectors))
-        before.append(_score(site, out, as_it_is))
+        before.append(_held_out(site, out, as_it_is))
         for candidate in CANDIDATES[metric]:
             both = np.hstack([general, candidate.fit(reduced[~out]).transform(reduced.vectors)])
             for share in SITE_SHARES:
-                mixed = _mixer(both[~out], general.shape[1], share).transform(both)
-                after.setdefault((candidate, share), []).append(_score(site, out, mixed))
+                mixed = mixer(both[~out], general.shape[1], share).transform(both)
+                after.setdefault((candidate, share), []).append(_held_out(site, out, mixed))
     joined = {choice: _joined(folds) for choice, folds in after.items()}
     best = max(joined, key=lambda choice: joined[choice].mean_average_precision)
-    return Check(*best, _joined(before), joined[best], samples.people[joined[best].probes])
+    people = np.concatenate([fold.people[_ranked(fold).probes] for fold in before])
+    return Check(*best, _joined(before), joined[best], people, after[best], before)
 
 
 def refit(site: Site, chosen: Check, shipped: Projection) -> Projection:
     """Fit the chosen candidate on everyone, and fold it and the shipped map into one."""
     own = after_pca(site.samples, COMPONENTS, chosen.metric.fit)
-    both = Projection(
-        np.hstack([shipped.matrix, own.matrix]), np.hstack([shipped.offset, own.offset])
-    )
+    both = shipped.beside(own)
     return both.then(
-        _mixer(both.transform(site.samples.vectors), len(shipped.offset), chosen.site_share)
+        mixer(both.transform(site.samples.vectors), len(shipped.offset), chosen.site_share)
     )
+
+
+def seen_twice(site: Site) -> Ints:
+    """The people who can judge a fit, because they have a true match."""
+    pairs = np.unique(np.stack([site.samples.people, views(site)]), axis=1)
+    return np.flatnonzero(np.bincount(pairs[0]) > 1)
 
 
 def views(site: Site) -> Ints:
@@ -115,7 +123,7 @@ def views(site: Site) -> Ints:
     return samples.cameras if across.mean() >= 0.25 else site.tracklets
 
 
-def _mixer(both: Floats, general: int, share: float) -> Projection:
+def mixer(both: Floats, general: int, share: float) -> Projection:
     """Centre [shipped | site] embeddings on the site, and give each its share of the length."""
     variances = both.var(0)
     is_site = np.arange(both.shape[1]) >= general
@@ -125,17 +133,14 @@ def _mixer(both: Floats, general: int, share: float) -> Projection:
     return Projection(matrix, both.mean(0) @ matrix, normalised=True)
 
 
-def _score(site: Site, out: Flags, embeddings: Floats) -> Ranking:
-    """Each held-out tracklet probes the others. `probes` become rows of the site's samples."""
+def _held_out(site: Site, out: Flags, embeddings: Floats) -> Fold:
     _, firsts, counts = np.unique(site.tracklets[out], return_index=True, return_counts=True)
     rows = np.flatnonzero(out)[firsts]
-    sets = Sets.packed(_camera_corrected(site.samples, embeddings)[out], counts)
-    labels = (site.samples.people[rows], views(site)[rows])
-    ranking = rank(distance_matrix(sets, sets), *labels, *labels)
-    return replace(ranking, probes=rows[ranking.probes])
+    sets = Sets.packed(camera_corrected(site.samples, embeddings)[out], counts)
+    return Fold(sets, site.samples.people[rows], views(site)[rows])
 
 
-def _camera_corrected(samples: Labelled, embeddings: Floats) -> Floats:
+def camera_corrected(samples: Labelled, embeddings: Floats) -> Floats:
     """A gallery takes its cameras' means away by itself, so a refit earns nothing for doing so."""
     offsets = np.tile(embeddings.mean(0), (len(embeddings), 1))
     for camera in np.unique(samples.cameras):
@@ -145,5 +150,12 @@ def _camera_corrected(samples: Labelled, embeddings: Floats) -> Floats:
     return unit_length(embeddings - offsets)
 
 
-def _joined(folds: list[Ranking]) -> Ranking:
-    return Ranking(*map(np.concatenate, zip(*(vars(fold).values() for fold in folds), strict=True)))
+def _ranked(fold: Fold) -> Ranking:
+    """Each held-out tracklet probes the others."""
+    labels = (fold.people, fold.views)
+    return rank(distance_matrix(fold.sets, fold.sets), *labels, *labels)
+
+
+def _joined(folds: list[Fold]) -> Ranking:
+    columns = zip(*(vars(_ranked(fold)).values() for fold in folds), strict=True)
+    return Ranking(*map(np.concatenate, columns))

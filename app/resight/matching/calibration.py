@@ -5,29 +5,29 @@ locally a power of d. The gallery's own pairs give H its level, and its power in
 near tail. The runners-up of each search then correct the power, which differs between cameras, and
 give theta, which says how ordinary the probe looks.
 
-Distances here are between sets' means, so they do not depend on how many vectors a set has.
+Distances here are between sets' means, so that the model holds for sets of any size.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from resight.domain.arrays import Doubles, Floats, Ints
 from resight.matching.offsets import ALIKE, person_shares, same_person
 from resight.matching.projection import unit_length
+from resight.matching.sets import Sets
 
 NEIGHBOURS = 64
 """How deep a search must look to find its runners-up."""
 RUNNERS_UP = 10
 REPEAT = 0.75
 """A neighbour this near to a better one is another sighting of that person, not a rival."""
-LOOK_ALIKES = 0.9
-"""They make the tail heavier than a power predicts. This factor holds on held-out people."""
-PRIOR_RIVALS = 4
+PRIOR_RIVALS = 10
 """The gallery's power counts for this many rivals of the probe's own."""
+THETA_SHAPE = 3
 TAIL_PAIRS = 100
-ROC_EXPONENT = 0.15
-"""A true match is taken to beat a share u of strangers' distances with probability u^this."""
+LARGEST_SET = 4
+"""More cycles than this add little: they show the same clothes in the same light."""
 
 _BODY = np.array([0.05, 0.3])
 _NEAR, _FAR = -np.log1p(-_BODY)
@@ -54,6 +54,11 @@ class Calibration:
     tail_share: float = 0.01
     """The share of pairs that lie nearer than where `tail_power` was measured."""
     people: float = 0
+    tail_factor: float = 1.15
+    """Scales the power beyond the runners-up. Look-alikes lower it. It is above 1 because the
+    nearest pairs of a gallery share a camera, and so a background, which a probe seldom does."""
+    roc_exponent: float = 0.15
+    """A true match of one vector each beats a share u of strangers with probability u^this."""
 
     @classmethod
     def fit(cls, means: Floats, identities: Ints) -> "Calibration":
@@ -70,11 +75,21 @@ class Calibration:
         tail_share = min(len(nearest) / len(distances), _BODY[0]) / np.e
         return cls(float(near), power, tail, float(tail_share), float(shares.sum()))
 
-    def judge(self, probe: Floats, means: Floats, identities: Ints, candidates: int) -> Verdict:
+    def within_a_camera(self) -> "Calibration":
+        """For a match that may be from the probe's own camera."""
+        return replace(self, tail_factor=self.tail_factor / Calibration.tail_factor)
+
+    def judge_among(self, probe: Floats, ranked: Sets, identities: Ints) -> Verdict:
+        """As `judge`, given every candidate, best first."""
+        best = np.arange(min(len(ranked), NEIGHBOURS))
+        return self.judge(probe, ranked.subset(best), identities[best], len(ranked))
+
+    def judge(self, probe: Floats, sets: Sets, identities: Ints, candidates: int) -> Verdict:
         """`identities` are of the best few of `candidates` tracklets, best first.
 
-        `means` are of the same, and then of any further ones that need a probability.
+        `sets` are the same, and then any further ones that need a probability.
         """
+        means = sets.means()
         distances = _distances(unit_length(means) @ unit_length(probe.mean(0))) / self.near
         listed = min(len(identities), NEIGHBOURS)
         same = same_person(means[:listed], identities[:listed], REPEAT)
@@ -89,23 +104,34 @@ class Calibration:
             / expected
         )
 
-        hazards = _NEAR * distances ** (LOOK_ALIKES * power)
-        hazards[0] = max(hazards[0], _NEAR * distances[0] ** power)  # the factor only adds doubt
+        hazards = _NEAR * distances ** (self.tail_factor * power)
         # The best of someone's many sightings is nearer than one would be, though far less so
         # than the best of as many people.
         hazards[:listed] *= 1 + np.log(same.sum(1))
 
-        # Theta's prior is exponential with mean 1, so its posterior is a gamma. Those who are not
+        # Theta's prior is a gamma with mean 1, and so its posterior is a gamma. Those who are not
         # runners-up are known only to lie further off.
         seen = np.sort(hazards[rivals])[:RUNNERS_UP]
         beyond = seen[-1] if len(seen) == RUNNERS_UP else hazards[distinct].max()
-        events, exposure = 1 + len(seen), 1 + seen.sum() + (people - 1 - len(seen)) * beyond
+        events = THETA_SHAPE + len(seen)
+        exposure = THETA_SHAPE + seen.sum() + (people - 1 - len(seen)) * beyond
         chance = -np.expm1(-events * np.log1p(people * hazards[0] / exposure))
 
         beaten = np.maximum(-np.expm1(-events * np.log1p(hazards / exposure)), 1e-30)
-        ratios = np.minimum.accumulate(ROC_EXPONENT * beaten ** (ROC_EXPONENT - 1))
-        everyone = ratios[distinct].sum() + ROC_EXPONENT * (people - len(distinct))
-        return Verdict(float(chance), ratios / (people + everyone))
+        # Sets of n vectors miss a true match about n times less often than stills do.
+        size = np.sqrt(np.minimum([len(probe), sets.counts[0]], LARGEST_SET).prod())
+        exponent = self.roc_exponent / size
+        ratios = np.minimum.accumulate(exponent * beaten ** (exponent - 1))
+        everyone = ratios[distinct].sum() + exponent * (people - len(distinct))
+        # Sightings of one person do not compete with each other, and a label settles it for all.
+        leaders, competing = same.argmax(1), np.full(len(ratios), everyone)
+        competing[:listed] += np.where(np.isin(leaders, distinct), -ratios[leaders], 0)
+        competing[:listed] += ratios[:listed]
+        probabilities = ratios / (people + competing)
+        labelled = np.flatnonzero(identities[:listed] >= 0)
+        firsts = (identities[labelled, None] == identities[:listed]).argmax(1)
+        probabilities[labelled] = probabilities[firsts]
+        return Verdict(float(chance), probabilities)
 
     def _power_at(self, share: float) -> float:
         measured = np.log([self.tail_share, _BODY_SHARE])

@@ -35,6 +35,12 @@ class Projection:
         offset = self.offset @ second.matrix + second.offset
         return Projection(self.matrix @ second.matrix, offset, second.normalised)
 
+    def beside(self, other: "Projection") -> "Projection":
+        """Both maps' outputs, joined, and not normalised."""
+        return Projection(
+            np.hstack([self.matrix, other.matrix]), np.hstack([self.offset, other.offset])
+        )
+
     def to_bytes(self, precision: type[np.floating] = np.float32) -> bytes:
         parts = {
             "matrix": self.matrix.astype(precision),

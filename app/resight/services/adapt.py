@@ -1,7 +1,6 @@
-"""Adapting a gallery's projection to its own labelled identities."""
+"""Adapting a gallery's projection to its own site: from its labels, or else without any."""
 
 import hashlib
-from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,22 +9,22 @@ import numpy as np
 
 from resight.domain.errors import InvalidInputError
 from resight.domain.records import Gallery, GalleryMetric
-from resight.matching import adaptation
+from resight.matching import adaptation, unlabelled
 from resight.matching.metrics.interface import Labelled
 from resight.matching.projection import Projection
 from resight.matching.ranking import Ranking
-from resight.services import builds
+from resight.matching.reliability import fit_reliability
+from resight.services import builds, sampling
 from resight.services.describe import bundle_of
 from resight.services.jobs import Run
 from resight.services.service import Service
-from resight.store import galleries, vectors
-from resight.store.database import Connection
+from resight.store import galleries
 from resight.store.vectors import LabelledKey
 
 FEWEST_PEOPLE = 18
 """Fewer can neither check a fit nor hide in it: what is learned outlives their erasure."""
-ROWS = 3_000
-TRACKLETS_A_PERSON = 8
+FEWEST_PAIRED = 30
+"""Without labels it takes more, since some of the pairs are wrong."""
 
 
 @dataclass(frozen=True)
@@ -33,55 +32,90 @@ class _Fit:
     """What a projection was fitted on. The defaults stand for the model's own."""
 
     metric: GalleryMetric | None = None
+    """None where it had no labels."""
     revision: int = 0
     people: int = 0
     digest: str = ""
 
 
+@dataclass(frozen=True)
+class _Adapting:
+    service: Service
+    run: Run
+    gallery: Gallery
+    current: Projection
+    shipped: Projection
+    earlier: _Fit
+
+    def report(self, done: float) -> None:
+        self.run.report(0.1 + 0.6 * done)
+
+    def apply(self, projection: Projection, fit: _Fit, result: dict[str, Any]) -> dict[str, Any]:
+        content = projection.to_bytes()
+        make = replace(
+            self.gallery.make,
+            dimensions=len(projection.offset),
+            projection=galleries.projection_hash(content),
+            adaptation=asdict(fit),
+            reliability=result.get("reliability"),
+        )
+        return builds.switch(self.service, self.run, make, content, result, begun_at=0.8)
+
+
 def work(service: Service, run: Run) -> dict[str, Any]:
-    metric = run.arguments["metric"]
-    try:
-        return _adapt(service, run, metric)
-    except InvalidInputError as reason:  # what the gallery holds cannot be learned from
-        return {"applied": False, "metric": metric, "reason": reason.detail}
-
-
-def _adapt(service: Service, run: Run, metric: GalleryMetric) -> dict[str, Any]:
     with service.database.reading() as connection:
         gallery = run.gallery(connection)
         current = service.indexes.projection(connection, gallery)
         if current is None:
-            raise InvalidInputError("external", "external vectors are compared as given")
-        people = _sample(vectors.labelled_keys(connection, gallery))
-        _require(len(people), "identities with two tracklets or more")
-        site = _site(connection, gallery, people)
-    earlier = _Fit(**gallery.adaptation or {})
-    fit = _Fit(metric, gallery.revision, len(people), _digest(site))
+            return {"applied": False, "reason": "external vectors are compared as given"}
+        people = sampling.labelled_people(connection, gallery)
+        site = sampling.site(connection, gallery, people) if len(people) >= FEWEST_PEOPLE else None
+    shipped = Projection.from_bytes(bundle_of(service, gallery).projection(gallery.descriptor))
+    job = _Adapting(service, run, gallery, current, shipped, _Fit(**gallery.adaptation or {}))
+    judges = adaptation.seen_twice(site) if site else np.empty(0)
+    try:
+        if site and len(judges) >= FEWEST_PEOPLE:
+            return _from_labels(job, site, people)
+        too_few = _too_few(len(judges) if site else len(people), "identities that were seen twice")
+        if job.earlier.metric:
+            return {"applied": False, "reason": f"{too_few}; the earlier fit to labels stays"}
+        del site
+        return _without_labels(job, too_few)
+    except InvalidInputError as reason:  # what the gallery holds cannot be learned from
+        return {"applied": False, "reason": reason.detail}
+
+
+def _from_labels(
+    job: _Adapting, site: adaptation.Site, people: list[list[LabelledKey]]
+) -> dict[str, Any]:
+    metric, earlier = job.run.arguments["metric"], job.earlier
+    fit = _Fit(metric, job.gallery.revision, len(people), _digest(site.samples))
     if (fit.metric, fit.digest) == (earlier.metric, earlier.digest):
         raise InvalidInputError("unchanged", "the labelled tracklets are as they were last time")
-
-    shipped = Projection.from_bytes(bundle_of(service, gallery).projection(gallery.descriptor))
-    check = partial(
-        adaptation.check, site, shipped=shipped, report=lambda done: run.report(0.6 * done)
-    )
-    views = np.unique(np.stack([site.samples.people, adaptation.views(site)]), axis=1)
-    judges = np.flatnonzero(np.bincount(views[0]) > 1)
-    _require(len(judges), "identities that were seen by two cameras")
-    # An earlier fit cannot be judged by the people that it learned from.
-    unseen = [n for n in judges if min(one.first_revision for one in people[n]) > earlier.revision]
-    if len(unseen) >= FEWEST_PEOPLE or fit.people < earlier.people:
-        _require(len(unseen), "identities that are new since the last, larger adaptation")
-        judges, rival = np.array(unseen), "the current projection"
-        checked = check(judges, metric, rival=current)
+    check = partial(adaptation.check, site, shipped=job.shipped, report=job.report)
+    judges = adaptation.seen_twice(site)
+    # An earlier fit cannot be judged by the people whose labels it learned from.
+    since = earlier.revision if earlier.metric else 0
+    unseen = [n for n in judges if min(one.first_revision for one in people[n]) > since]
+    if against_current := len(unseen) >= FEWEST_PEOPLE or fit.people < earlier.people:
+        if len(unseen) < FEWEST_PEOPLE:
+            what = "identities that are new since the last, larger adaptation"
+            raise InvalidInputError("too_few_people", _too_few(len(unseen), what))
+        judges = np.array(unseen)
+        rival = "the current projection" if earlier.people else "the model's own projection"
+        checked = check(judges, metric, rival=job.current)
     else:
-        checked, rival = check(judges, metric, rival=shipped), "the model's own projection"
+        checked, rival = check(judges, metric, rival=job.shipped), "the model's own projection"
         if checked.helps and earlier.metric and earlier.metric != metric:
             rival = f"{earlier.metric}, the current metric"
-            checked = replace(checked, before=check(judges, earlier.metric, rival=shipped).after)
+            checked = replace(
+                checked, before=check(judges, earlier.metric, rival=job.shipped).after
+            )
 
     outcome = "better" if checked.helps else "no better"
     result: dict[str, Any] = {
         "applied": checked.helps,
+        "learned_from": "labels",
         "metric": metric,
         "reason": f"held-out people were ranked {outcome} than by {rival}",
         "people": len(people),
@@ -90,60 +124,57 @@ def _adapt(service: Service, run: Run, metric: GalleryMetric) -> dict[str, Any]:
         "after": _figures(checked.after),
     }
     if checked.helps:
-        projection = adaptation.refit(site, checked, shipped)
-        content = projection.to_bytes()
-        make = replace(
-            gallery.make,
-            dimensions=len(projection.offset),
-            projection=galleries.projection_hash(content),
-            adaptation=asdict(fit),
-        )
-        result["site_share"] = checked.site_share
-        return builds.switch(service, run, make, content, result, begun_at=0.8)
+        result |= {"site_share": checked.site_share, "reliability": fit_reliability(checked.folds)}
+        return job.apply(adaptation.refit(site, checked, job.shipped), fit, result)
+    if against_current:  # the labels still show how far its decisions can be trusted
+        result["reliability"] = fit_reliability(checked.rival_folds)
+        with job.service.database.writing() as connection:
+            galleries.change(
+                connection,
+                galleries.begin_revision(connection, job.gallery),
+                reliability=result["reliability"],
+            )
+            job.run.conclude(connection, result)
     return result
 
 
-def _digest(site: adaptation.Site) -> str:
-    samples = site.samples
+def _without_labels(job: _Adapting, too_few_labels: str) -> dict[str, Any]:
+    with job.service.database.reading() as connection:
+        sightings = sampling.recent_sightings(connection, job.gallery, 2 * FEWEST_PAIRED)
+    pairing = unlabelled.pair_up(sightings, job.shipped) if sightings else None
+    people = len(np.unique(pairing.people[pairing.paired])) if pairing and pairing.cameras else 0
+    if not (sightings and pairing and people >= max(FEWEST_PAIRED, job.earlier.people)):
+        reason = (
+            f"{too_few_labels}; without labels it needs {max(FEWEST_PAIRED, job.earlier.people)} "
+            f"people who can be paired across cameras, and found {people}"
+        )
+        return {"applied": False, "reason": reason}
+    fit = _Fit(None, job.gallery.revision, people, _digest(sightings.samples))
+    if fit.digest == job.earlier.digest:
+        raise InvalidInputError("unchanged", "the tracklets are as they were last time")
+    trial = unlabelled.try_out(sightings.samples, pairing, job.shipped, job.report)
+    outcome = "at least as well as" if trial.projection else "worse than"
+    result = {
+        "applied": trial.projection is not None,
+        "learned_from": "model-labelled pairs",
+        "metric": "kissme",
+        "reason": f"held-out model-labelled pairs were ranked {outcome} by the model's projection",
+        "people": people,
+        "before": _figures(trial.before),
+        "after": _figures(trial.after),
+    }
+    if trial.projection is None:
+        return result
+    return job.apply(trial.projection, fit, result | {"site_share": trial.site_share})
+
+
+def _digest(samples: Labelled) -> str:
     parts = (samples.vectors[:, :8], samples.people, samples.cameras)
     return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:16]
 
 
-def _require(count: int, what: str) -> None:
-    if count < FEWEST_PEOPLE:
-        detail = f"adapting needs {FEWEST_PEOPLE} {what}, and this gallery has {count}"
-        raise InvalidInputError("too_few_people", detail)
-
-
-def _sample(labelled: list[LabelledKey]) -> list[list[LabelledKey]]:
-    """The most recently seen people, each with their latest tracklets from each camera in turn."""
-    by_person: defaultdict[str, list[tuple[int, LabelledKey]]] = defaultdict(list)
-    seen: Counter[tuple[str, str | None]] = Counter()
-    for one in reversed(labelled):
-        seen[one.identity, one.camera] += 1
-        by_person[one.identity].append((seen[one.identity, one.camera], one))
-    repeated = [turns for turns in by_person.values() if len(turns) > 1][: ROWS // 2]
-    each = min(TRACKLETS_A_PERSON, ROWS // max(1, len(repeated)))
-    return [
-        [one for _, one in sorted(turns, key=lambda turn: turn[0])[:each]] for turns in repeated
-    ]
-
-
-def _site(
-    connection: Connection, gallery: Gallery, people: list[list[LabelledKey]]
-) -> adaptation.Site:
-    members = [(person, one) for person, own in enumerate(people) for one in own]
-    rows_each = max(1, ROWS // len(members))
-    cameras: dict[str | None, int] = {}
-    rows, labels = [], []
-    for tracklet, (person, one) in enumerate(members):
-        cycles = vectors.get_descriptors(connection, gallery, [one.key])[one.key].astype(np.float32)
-        # Where there are too many cycles to use singly, neighbours are averaged, not dropped.
-        for part in np.array_split(cycles, min(len(cycles), rows_each)):
-            rows.append(part.mean(0))
-            labels.append((person, cameras.setdefault(one.camera, len(cameras)), tracklet))
-    persons, camera_codes, tracklets = np.array(labels).T
-    return adaptation.Site(Labelled(np.stack(rows), persons, camera_codes), tracklets)
+def _too_few(count: int, what: str) -> str:
+    return f"adapting to labels needs {FEWEST_PEOPLE} {what}, and this gallery has {count}"
 
 
 def _figures(ranking: Ranking) -> dict[str, float]:

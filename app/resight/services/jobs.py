@@ -98,18 +98,18 @@ def start_enrolment(
     gallery: Gallery,
     files: Mapping[str, IO[bytes]],
     *,
-    chosen_id: str | None,
+    chosen_id: str,
     digest: bytes,
     **values: Any,
 ) -> Job:
     """Store the files and then the job. An identical retry gets the first job."""
 
     def earlier(connection: Connection) -> Job | None:
-        job = jobs.enrolling_as(connection, gallery, chosen_id) if chosen_id else None
+        job = jobs.enrolling_as(connection, gallery, chosen_id)
         if job and job.digest != digest:
             detail = f"id: {chosen_id!r} is already being used, with other content, by job {job.id}"
             raise ConflictError("tracklet_exists", detail)
-        return job
+        return job if job and _sees(actor.key, job) else None
 
     with service.database.reading() as connection:
         if job := earlier(connection):
@@ -134,7 +134,7 @@ def start_enrolment(
 def get(service: Service, key: Key, job_id: str) -> Job:
     with service.database.reading() as connection:
         job = jobs.get(connection, job_id)
-    if not (key.reaches(job.gallery) and (key.has() or key.id == job.key_id)):
+    if not _sees(key, job):
         raise NotFoundError("job_not_found", f"there is no job {job_id!r}")
     return job
 
@@ -163,6 +163,10 @@ def drop_uploads(service: Service, job_ids: Iterable[str]) -> None:
     with contextlib.suppress(UnavailableError):  # upkeep removes what is left
         for job_id in job_ids:
             service.blobs.delete(folder_of(job_id))
+
+
+def _sees(key: Key, job: Job) -> bool:
+    return key.reaches(job.gallery) and (key.has() or key.id == job.key_id)
 
 
 def _create(

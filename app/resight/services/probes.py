@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from resight.domain.arrays import Floats
-from resight.domain.records import Gallery, Make
+from resight.domain.records import Gallery, Make, Tracklet
 from resight.domain.uploads import Upload
 from resight.matching.strays import without_strays
 from resight.media.vectors import checked_vectors
@@ -21,6 +21,7 @@ from resight.worker.messages import Description
 class Probe:
     vectors_in: Callable[[Live], Floats | None]
     """Embeds for that very index, so generations never mix. None asks for a newer one."""
+    camera: str | None = None
     key: int | None = None
     """Of a stored probe."""
 
@@ -43,7 +44,7 @@ def from_pictures(
 
     profile = gallery.profile
     first = described(gallery)
-    return Probe(vectors_in)
+    return Probe(vectors_in, camera)
 
 
 def from_vectors(gallery: Gallery, values: Any) -> Probe:
@@ -53,15 +54,15 @@ def from_vectors(gallery: Gallery, values: Any) -> Probe:
 
 
 def from_tracklet(service: Service, gallery: Gallery, tracklet_id: str) -> Probe:
-    def stored() -> int:
+    def stored() -> Tracklet:
         with service.database.reading() as connection:
-            return tracklets.get(connection, gallery, tracklet_id).key
+            return tracklets.get(connection, gallery, tracklet_id)
 
     def vectors_in(live: Live) -> Floats | None:
-        found = live.index.vectors_of(key, live.rows)
+        found = live.index.vectors_of(tracklet.key, live.rows)
         if found is None:
             stored()  # 404 if it has been erased; otherwise it is newer than this index
         return found
 
-    key = stored()
-    return Probe(vectors_in, key)
+    tracklet = stored()
+    return Probe(vectors_in, tracklet.camera, tracklet.key)

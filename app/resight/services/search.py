@@ -56,12 +56,12 @@ def search(service: Service, gallery: Gallery, probe: Probe, query: Query) -> Fo
     probabilities: dict[int, float] = {}
     if calibrated and found:
         judged = neighbours.followed_by(hits)
-        verdict = _calibration(live).judge(
-            vectors, judged.sets.means(), neighbours.identities, hits.candidates
+        verdict = _calibration(live, probe.camera, found[0].camera).judge(
+            vectors, judged.sets, neighbours.identities, hits.candidates
         )
         # The verdict is on the nearest tracklet, so re-ranking must have kept that person first.
         firsts = neighbours[np.array([0])].followed_by(hits[np.array([0])])
-        if same_person(firsts.sets.means(), firsts.identities, REPEAT).all():
+        if not query.rerank or same_person(firsts.sets.means(), firsts.identities, REPEAT).all():
             decision = _decision(gallery, verdict)
         probabilities = dict(zip(judged.keys.tolist(), verdict.probabilities.tolist(), strict=True))
     matches = list(map(Match, found, hits.distances.tolist(), map(probabilities.get, keys)))
@@ -97,7 +97,9 @@ def verify(
     answer = Comparison(live.gallery.generation, float(set_distances(vectors, sets, distance)[0]))
     if gallery.descriptor == "external":
         return answer
-    verdict = _calibration(live).judge(vectors, sets.means(), np.array([-1]), candidates=1)
+    verdict = _calibration(live, one.camera, other.camera).judge(
+        vectors, sets, np.array([-1]), candidates=1
+    )
     return replace(
         answer, probability=float(verdict.probabilities[0]), decision=_decision(gallery, verdict)
     )
@@ -114,8 +116,9 @@ def _embedded(service: Service, gallery: Gallery, *probes: Probe) -> tuple[Live,
             gallery = galleries.refreshed(connection, gallery)
 
 
-def _calibration(live: Live) -> Calibration:
-    return Calibration(**live.gallery.calibration or {})
+def _calibration(live: Live, camera: str | None, other: str | None) -> Calibration:
+    fitted = Calibration(**(live.gallery.calibration or {}) | (live.gallery.reliability or {}))
+    return fitted if camera and other and camera != other else fitted.within_a_camera()
 
 
 def _decision(gallery: Gallery, verdict: Verdict) -> Decision:

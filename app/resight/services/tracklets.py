@@ -3,7 +3,7 @@
 from typing import Any
 
 from resight.domain.access import Actor
-from resight.domain.errors import NotFoundError
+from resight.domain.errors import InvalidInputError, NotFoundError
 from resight.domain.records import Tracklet
 from resight.domain.selection import Flow
 from resight.services.galleries import get as gallery_named
@@ -43,6 +43,8 @@ def flow(service: Service, name: str, tracklet_id: str) -> list[Flow]:
 def relabel(
     service: Service, actor: Actor, name: str, tracklet_id: str, labels: dict[str, Any]
 ) -> Tracklet:
+    if not labels:
+        raise InvalidInputError("invalid_field", "give at least one label to change")
     with revising(service, gallery_named(service, name), erases=True) as (connection, gallery):
         old = tracklets.get(connection, gallery, tracklet_id)
         if gallery.calibration and labels.get("camera", old.camera) != old.camera:

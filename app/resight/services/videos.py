@@ -13,7 +13,7 @@ from typing import IO, Any
 import msgspec
 
 from resight.domain.access import Actor
-from resight.domain.errors import ConflictError, InvalidInputError
+from resight.domain.errors import InvalidInputError
 from resight.domain.records import Gallery, Job, Labels
 from resight.domain.uploads import Spooled, Upload
 from resight.media.tracks import read_tracks
@@ -23,6 +23,7 @@ from resight.services.enrol import new_id, numbered_id
 from resight.services.service import Service
 from resight.store import tracklets
 from resight.store.blobs import disk_errors
+from resight.store.database import Connection
 from resight.worker.messages import Cutting, CutTrack, Description
 
 AT_ONCE = 16
@@ -54,7 +55,7 @@ def start(
     ids = [numbered_id(video.id, number) for number in read_tracks(tracks).numbers]
     digest = writing.digest_of(["video", vars(labels), fps], [footage.sha256, tracks.content])
     with service.database.reading() as connection:
-        tracklets.earlier_attempt(connection, gallery, ids, digest)
+        tracklets.made_by(connection, gallery, ids, digest)
     return jobs.start_enrolment(
         service,
         actor,
@@ -109,19 +110,15 @@ def _enrol(
     service: Service, run: jobs.Run, gallery: Gallery, video: _Video, batch: list[CutTrack]
 ) -> dict[int, str]:
     """Enrol those that an earlier attempt did not, and return any that have been erased since."""
-    digest, new, erased = run.job.digest or b"", {}, {}
+    digest, named = run.job.digest or b"", {numbered_id(video.id, one.number): one for one in batch}
+
+    def settled(connection: Connection) -> tuple[set[str], set[str]]:
+        erased = tracklets.erased_among(connection, gallery, list(named))
+        return erased, {*erased, *tracklets.made_by(connection, gallery, list(named), digest)}
+
     with service.database.reading() as connection:
-        for track in batch:
-            name = numbered_id(video.id, track.number)
-            try:
-                if not tracklets.earlier_attempt(connection, gallery, [name], digest):
-                    new[name] = track
-            except ConflictError as error:
-                if error.code != "tracklet_erased":
-                    raise
-                erased[track.number] = "its tracklet has been erased"
-    if not new:
-        return erased
+        erased, done = settled(connection)
+    new = {name: track for name, track in named.items() if name not in done}
 
     def describer(now: Gallery) -> list[Description]:
         frames = [Upload(name, jpeg) for name, track in new.items() for jpeg in track.jpegs]
@@ -132,12 +129,16 @@ def _enrol(
             for one, track in zip(found, new.values(), strict=True)
         ]
 
-    labels = {name: _timed(video.labels, track) for name, track in new.items()}
-    with writing.described(service, gallery, describer) as (connection, gallery, found):
-        run.guard(connection)
-        tracklets.earlier_attempt(connection, gallery, list(new), digest)
-        writing.add(service, connection, gallery, labels, found, digest)
-    return erased
+    if new:
+        with writing.described(service, gallery, describer) as (connection, now, found):
+            run.guard(connection)
+            erased, done = settled(connection)  # the same request may be running under another key
+            if still := {
+                name: one for name, one in zip(new, found, strict=True) if name not in done
+            }:
+                labels = {name: _timed(video.labels, new[name]) for name in still}
+                writing.add(service, connection, now, labels, list(still.values()), digest)
+    return {named[name].number: "its tracklet has been erased" for name in erased}
 
 
 def _timed(labels: Labels, track: CutTrack) -> Labels:

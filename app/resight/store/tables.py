@@ -79,6 +79,7 @@ galleries = Table(
     Column("calibration", Document),
     Column("revision", BigInteger, nullable=False),
     Column("adaptation", Document),
+    Column("reliability", Document),
     Column("previous", Document),
     Column("next_key", BigInteger, nullable=False),
     Column("tracklets", BigInteger, nullable=False),

@@ -49,14 +49,27 @@ def earlier_attempt(
     connection: Connection, gallery: Gallery, ids: Sequence[str], digest: bytes
 ) -> list[int]:
     """Return the keys that this same request made. Its other ids are free."""
+    if erased := erased_among(connection, gallery, ids):
+        detail = f"id: tracklet {min(erased)!r} was erased, and its id cannot be used again"
+        raise ConflictError("tracklet_erased", detail)
+    return list(made_by(connection, gallery, ids, digest).values())
+
+
+def erased_among(connection: Connection, gallery: Gallery, ids: Sequence[str]) -> set[str]:
+    own = select(erasures.c.id).where(erasures.c.gallery_id == gallery.id)
+    return {
+        name
+        for some in chunks(ids)
+        for name in connection.scalars(own.where(erasures.c.id.in_(some)))
+    }
+
+
+def made_by(
+    connection: Connection, gallery: Gallery, ids: Sequence[str], digest: bytes
+) -> dict[str, int]:
+    """The keys of those that exist, in order. One that another request made is an error."""
     keys: dict[str, int] = {}
     for some in chunks(ids):
-        marked = select(erasures.c.id).where(
-            erasures.c.gallery_id == gallery.id, erasures.c.id.in_(some)
-        )
-        if (erased := connection.scalar(marked.limit(1))) is not None:
-            detail = f"id: tracklet {erased!r} was erased, and its id cannot be used again"
-            raise ConflictError("tracklet_erased", detail)
         receipt = (receipts.c.key == tracklets.c.key) & (receipts.c.digest == digest)
         taken = select(tracklets.c.id, receipts.c.key).outerjoin(receipts, receipt)
         for name, key in connection.execute(
@@ -66,7 +79,7 @@ def earlier_attempt(
                 detail = f"id: tracklet {name!r} already exists, with other content"
                 raise ConflictError("tracklet_exists", detail)
             keys[name] = key
-    return [keys[name] for name in ids if name in keys]
+    return {name: keys[name] for name in ids if name in keys}
 
 
 def add(
@@ -136,6 +149,11 @@ def page(
     if identity is not None:
         query = query.where(_labelled(gallery, identity))
     return _records(connection, query.order_by(tracklets.c.key).limit(limit))
+
+
+def newest_with_cameras(connection: Connection, gallery: Gallery, most: int) -> list[Tracklet]:
+    query = _RECORD.where(seen_by(gallery, None, 0), tracklets.c.camera.is_not(None))
+    return _records(connection, query.order_by(tracklets.c.key.desc()).limit(most))
 
 
 def count_after(

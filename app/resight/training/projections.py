@@ -8,7 +8,7 @@ import numpy as np
 from resight.bundles.manifest import Block
 from resight.descriptors.chosen import ChosenFrames
 from resight.descriptors.extractor import Blocks, Extractor, join
-from resight.domain.arrays import Ints
+from resight.domain.arrays import Floats, Ints
 from resight.domain.progress import Tracker
 from resight.matching.metrics.interface import Labelled
 from resight.matching.metrics.kissme import Kissme
@@ -23,6 +23,8 @@ from resight.training.batches import FRAMES_PER_PERSON, Samples
 FIT_FRAMES = 4_000
 DIMENSIONS = 256
 NOVELTY = 10.0
+EMPHASIS: dict[Block, float] = {"lomo": 0.5}
+"""Raw colour moves most between cameras. It earns its full weight once a site has adapted."""
 SHRINKAGES = (1.0, 0.3, 3.0)
 """The first is used where nobody is held out."""
 
@@ -34,7 +36,14 @@ class Described:
     cameras: Ints
 
     def labelled(self, weights: Mapping[Block, float]) -> Labelled:
-        return Labelled(join(self.blocks, weights), self.people, self.cameras)
+        return Labelled(
+            join(self.blocks, weights) * self.emphasis(weights), self.people, self.cameras
+        )
+
+    def emphasis(self, weights: Mapping[Block, float]) -> Floats:
+        """What each dimension is scaled by, for the shipped projection alone."""
+        widths = [self.blocks[name].shape[1] for name in weights]
+        return np.repeat(np.float32([EMPHASIS.get(name, 1) for name in weights]), widths)
 
 
 def describe(

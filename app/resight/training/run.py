@@ -1,7 +1,7 @@
 """From a labelled folder to a bundle."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +32,8 @@ DESCRIPTORS: dict[NetworkDescriptor, dict[Block, float]] = {
     "walking-cycle": {"trunk": 1.0},
     "ffn-lomo": {"trunk": 0.8, "ffn": 0.6, "lomo": 1.0},
 }
-"""A narrow fusion layer cannot carry all that the trunk found, so the trunk's block stays too."""
+"""A narrow fusion layer cannot carry all that the trunk found, so the trunk's block stays too.
+The last that a network can make is its default."""
 
 
 @dataclass(frozen=True)
@@ -83,12 +84,14 @@ def train(run: Run, report: Callable[[Progress], None], track: Tracker) -> Bundl
         projection, figures[name] = fit_projection(
             learned.labelled(weights), unseen.labelled(weights) if unseen else None
         )
-        files[projection_file(name)] = projection.to_bytes(np.float16)
+        matrix = learned.emphasis(weights)[:, None] * projection.matrix
+        files[projection_file(name)] = replace(projection, matrix=matrix).to_bytes(np.float16)
 
     manifest = Manifest(
         name=run.out.name,
         architecture=recipe.architecture,
         descriptors=descriptors,
+        default_descriptor=list(descriptors)[-1],
         files={name: Checksum.of(content) for name, content in files.items()},
         training=Training(
             command=run.command,

@@ -34,7 +34,7 @@ def list_models(service: ServiceDep, paging: PagingDep) -> Any:
     **STARTS_JOB,
 )
 def adapt_gallery(service: ServiceDep, actor: ActorDep, name: str, body: BodyDep) -> Any:
-    """Refit the projection to the gallery's labelled identities, if held-out ones show a gain."""
+    """Refit the projection to the gallery, with its labels or without, unless that does worse."""
     metric, gallery = body.json(requests.Adaptation).metric, galleries.get(service, name)
     return accepted(jobs.start_model_job(service, actor, gallery, "adapt", metric=metric))
 
