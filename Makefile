@@ -8,7 +8,7 @@ serve: .venv/installed-server
 	$(BIN)/resight serve
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=PASSIVE OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

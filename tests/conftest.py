@@ -13,6 +13,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share servers or other slow fixtures stay in one process."""
+    groups = {"api": "api", "cli": "api", "client": "api", "console": "api", "store": "operations"}
+    for item in items:
+        folder = item.path.parent.name
+        item.add_marker(pytest.mark.xdist_group(groups.get(folder, folder)))
+
+
 @pytest.fixture(scope="session")
 def real_data(tmp_path_factory):
     """Return a function that gives the folder of a named benchmark, or skips the test."""

@@ -30,11 +30,16 @@ def test_footage_gives_one_timed_tracklet_for_each_track(server, gallery):
 
     assert ok(gallery.send_video(FOOTAGE, tracks, **fields), 202)["id"] == job["id"]
     refused(gallery.send_video(FOOTAGE, TRACKS, **fields), 409, "tracklet_exists")
-    ok(gallery.call("DELETE", "/tracklets/v-2"))
     with connect(server, new_key(gallery.http, "enrol")["key"]) as http:
         other = Gallery(http, gallery.name)
-        again = other.result_of(ok(other.send_video(FOOTAGE, tracks, **fields), 202))
-    assert ([one["track"] for one in again["skipped"]], gallery.ids()) == ([2, 9], ["v-1", "v-3"])
+        assert other.result_of(ok(other.send_video(FOOTAGE, tracks, **fields), 202)) == result
+    ok(gallery.call("DELETE", "/tracklets/v-2"))
+    refused(gallery.send_video(FOOTAGE, tracks, **fields), 409, "tracklet_erased")
+    gallery.enrol(crops(0), id="w-2")
+    ok(gallery.call("DELETE", "/tracklets/w-2"))
+    rest = gallery.result_of(ok(gallery.send_video(FOOTAGE, TRACKS, id="w"), 202))
+    assert [one["track"] for one in rest["skipped"]] == [2]
+    assert sorted(gallery.ids()) == ["v-1", "v-3", "w-1", "w-3"]
 
 
 def test_footage_that_turns_out_bad_enrols_nothing(gallery, plane):

@@ -82,7 +82,7 @@ def test_failures_are_one_clear_line(resight, walks, gallery):
 
 def test_the_demo_finds_its_figures_and_leaves_nothing_behind(resight, http, tmp_path):
     assert "3 of 3 figures" in resight("demo", "--people", 3, "--save", tmp_path)
-    assert len(list(tmp_path.glob("figure-*/*/*.jpg"))) == 3 * 2 * 65
+    assert len(list(tmp_path.glob("crops/figure-*/*/*.jpg"))) == 3 * 2 * 65
     names = [gallery["name"] for gallery in ok(http.get("/v1/galleries?limit=1000"))["items"]]
     assert not any(name.startswith("demo") for name in names)
 

@@ -8,6 +8,7 @@ from resight.domain import limits
 from resight.domain.errors import InvalidInputError, TooLargeError
 from resight.domain.uploads import Upload
 from resight.media.figures import walk
+from resight.media.images import decode_picture, open_picture, small_jpeg
 from resight.media.paths import read_uploads
 from resight.media.tracklets import decode_pictures, decode_tracklet
 from tests.files import clip, saved, zipped
@@ -131,3 +132,21 @@ def test_a_concat_file_opens_nothing_else(tmp_path, monkeypatch):
     (tmp_path / "real.mp4").write_bytes(clip(FRAMES))
     with pytest.raises(InvalidInputError):
         decoded(b"ffconcat version 1.0\nfile real.mp4\n")
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@pytest.mark.parametrize(
+    "options", [{}, {"progressive": True}, {"subsampling": 0}, {"keep_rgb": True}]
+)
+@pytest.mark.parametrize("size", [(64, 128), (37, 91), (200, 500)])
+def test_the_quick_jpeg_decoder_gives_pillows_pixels(mode, options, size):
+    content = saved(
+        Image.fromarray(walk(0, frames=1)[0]).resize(size).convert(mode), "JPEG", **options
+    )
+    expected = decode_picture("crop", open_picture("crop", content))
+    uploads = [Upload("crop", content), Upload("other", saved(expected))] * 20
+    np.testing.assert_array_equal(decode_pictures(uploads), [expected] * 40)
+    assert small_jpeg(content[: len(content) // 2]) is small_jpeg(b"") is None
+    assert (small_jpeg(content) is None) == (
+        mode == "CMYK" or (mode, *options) == ("RGB", "keep_rgb")
+    )

@@ -1,6 +1,7 @@
 """`resight demo`"""
 
 import contextlib
+import functools
 import secrets
 import tempfile
 from collections.abc import Iterator
@@ -16,8 +17,10 @@ from resight.domain.uploads import Upload
 
 if TYPE_CHECKING:
     from resight.client import Client
+    from resight.domain.arrays import Crop
 
 FRAMES = 65
+CAMERAS = ("gate", "hall")
 
 
 def demo(
@@ -26,7 +29,7 @@ def demo(
         Path | None,
         typer.Option(
             file_okay=False,
-            help="Also write the figures here, as person/camera/frames, to try other commands on.",
+            help="Also write the figures here, as crops and as footage, to try other commands on.",
         ),
     ] = None,
 ) -> None:
@@ -38,7 +41,7 @@ def demo(
             enrolled = [
                 client.enrol_tracklet(
                     gallery,
-                    _walk(n, 0, save),
+                    _jpegs(_walk(n, 0)),
                     id=f"gate-{n}",
                     identity=f"figure-{n}",
                     camera="gate",
@@ -46,11 +49,14 @@ def demo(
                 for n in bars.track(range(people), description="Enrolling")
             ]
             answers = [
-                client.search(gallery, _walk(n, 1, save), camera="hall", k=5)
+                client.search(gallery, _jpegs(_walk(n, 1)), camera="hall", k=5)
                 for n in bars.track(range(people), description="Searching")
             ]
         finally:
             client.erase_gallery(gallery)
+        if save:
+            for camera in bars.track(range(len(CAMERAS)), description="Saving"):
+                _save(people, camera, save)
     out.print(f"Enrolled {people} figures that walk past the camera 'gate'.")
     if selection := enrolled[0].selection:
         out.print(f"figure-0 is kept as frames {selection.cycles}. {selection.reason}")
@@ -60,18 +66,28 @@ def demo(
     out.print(f"\n{right} of {people} figures were ranked first.")
 
 
-def _walk(person: int, camera: int, save: Path | None) -> list[Upload]:
+@functools.lru_cache(64)
+def _walk(person: int, camera: int) -> list["Crop"]:
     from resight.media.figures import walk
+
+    return walk(person, camera, FRAMES, step_frames=12 + (person + camera) % 4, phase=camera / 3)
+
+
+def _jpegs(crops: list["Crop"]) -> list[Upload]:
     from resight.media.images import encode_jpeg
 
-    crops = walk(person, camera, FRAMES, step_frames=12 + (person + camera) % 4, phase=camera / 3)
-    uploads = [Upload(f"{number:03}.jpg", encode_jpeg(crop)) for number, crop in enumerate(crops)]
-    if save:
-        folder = save / f"figure-{person}" / ("gate", "hall")[camera]
-        folder.mkdir(parents=True, exist_ok=True)
-        for upload in uploads:
-            (folder / upload.name).write_bytes(upload.content)
-    return uploads
+    return [Upload(f"{number:03}.jpg", encode_jpeg(crop)) for number, crop in enumerate(crops)]
+
+
+def _save(people: int, camera: int, folder: Path) -> None:
+    from resight.media.scenes import write_scene
+
+    name, walks = CAMERAS[camera], [_walk(person, camera) for person in range(people)]
+    for person, crops in enumerate(walks):
+        (own := folder / "crops" / f"figure-{person}" / name).mkdir(parents=True, exist_ok=True)
+        for upload in _jpegs(crops):
+            (own / upload.name).write_bytes(upload.content)
+    write_scene(walks, folder / f"{name}.mp4", folder / f"{name}.txt")
 
 
 @contextlib.contextmanager

@@ -1,8 +1,8 @@
 """Chosen frames to descriptors: the one path that serving, training and evaluation share."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -21,6 +21,7 @@ from resight.domain.errors import InvalidInputError
 from resight.domain.settings import Settings
 from resight.matching.projection import unit_length
 from resight.media.resize import stack
+from resight.media.threads import in_shares
 
 Pooling = Literal["max", "mean", "none"]
 Blocks = dict[Block, Floats]
@@ -67,10 +68,9 @@ class Histograms:
     def per_frame(self, crops: Sequence[Crop], wanted: Collection[Block]) -> PerFrame:
         found: PerFrame = {}
         if "ffn" in wanted or "elf16" in wanted:
-            extract = elf16.PRESETS[self.elf]
-            found["elf16"] = torch.from_numpy(np.stack([extract(crop) for crop in crops]))
+            found["elf16"] = _each(elf16.PRESETS[self.elf], crops)
         if "lomo" in wanted:
-            found["lomo"] = torch.from_numpy(np.stack([lomo.counts(one) for one in crops])).float()
+            found["lomo"] = _each(lomo.counts, crops).float()
         return found
 
     def pooled(
@@ -87,6 +87,11 @@ class Histograms:
         if "lomo" in wanted:
             found["lomo"] = lomo.normalise(pool(frames["lomo"], cycles, pooling).numpy())
         return {name: unit_length(rows) for name, rows in found.items()}
+
+
+def _each(extract: Callable[[Crop], Any], crops: Sequence[Crop]) -> torch.Tensor:
+    shares = in_shares(lambda some: [extract(crop) for crop in some], crops, least=2)
+    return torch.from_numpy(np.stack([row for share in shares for row in share]))
 
 
 def _pool_histograms(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import cv2
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resight.domain.arrays import Bytes, Crop, Doubles
+from resight.media.threads import in_shares
 
 SIDE = 32
 """The lower half of every crop is brought to this many pixels a side."""
@@ -70,18 +72,20 @@ def measure_gait(frames: Sequence[Crop], fps: float, stretch: range) -> Gait:
 
 def flow_energy(frames: Sequence[Crop]) -> Doubles:
     """Return [frames - 1]: the mean flow magnitude over the lower half, in pixels of `SIDE`."""
+    pairs = list(pairwise(map(_legs, frames)))
+    return np.concatenate(in_shares(_energies, pairs, least=16))
+
+
+def _energies(pairs: Sequence[tuple[Bytes, Bytes]]) -> Doubles:
     # One a call, as it holds buffers that threads cannot share.
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     search.setFinestScale(0)
-    legs = [_legs(frame) for frame in frames]
-    energy = np.empty(len(legs) - 1)
-    for index in range(len(energy)):
-        flow = search.calc(legs[index], legs[index + 1], None)  # type: ignore[call-overload]
-        vectors = flow.view(np.complex64)[..., 0]
-        # The paper sums the flow as it is, which is mostly the tracker's box shaking. That moves
-        # a whole row alike, while legs move against each other, so each row loses its mean.
-        energy[index] = np.abs(vectors - vectors.sum(1, keepdims=True) / SIDE).sum()
-    return energy / SIDE**2
+    flows = np.stack([search.calc(*pair, None) for pair in pairs])  # type: ignore[call-overload]
+    vectors = flows.view(np.complex64)[..., 0]
+    # The paper sums the flow as it is, which is mostly the tracker's box shaking. That moves
+    # a whole row alike, while legs move against each other, so each row loses its mean.
+    moving = np.abs(vectors - vectors.mean(2, keepdims=True))
+    return np.asarray(moving.mean((1, 2)), np.float64)
 
 
 def regularise(times: Doubles, energy: Doubles, fps: float) -> Gait:

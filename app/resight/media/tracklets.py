@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from PIL.Image import Image
+
 from resight.domain import limits
 from resight.domain.arrays import Crop
 from resight.domain.errors import InvalidInputError, TooLargeError
@@ -14,7 +16,9 @@ from resight.media.images import (
     decode_picture,
     frame_count,
     open_picture,
+    small_jpeg,
 )
+from resight.media.threads import in_shares
 
 
 def decode_tracklet(uploads: Sequence[Upload]) -> Decoded:
@@ -31,7 +35,26 @@ def decode_tracklet(uploads: Sequence[Upload]) -> Decoded:
 
 
 def decode_pictures(uploads: Sequence[Upload]) -> list[Crop]:
-    """Every header is checked before any picture is decoded, so that a refusal is quick."""
+    """Every header is checked before any large picture is decoded, so that a refusal is quick."""
+    shares = in_shares(_small_jpegs, uploads, least=16)
+    small = [crop for share in shares for crop in share]
+    rest = [upload for upload, crop in zip(uploads, small, strict=True) if crop is None]
+    opened, crops = iter(_opened(rest)), []
+    for upload, crop in zip(uploads, small, strict=True):
+        if crop is not None:
+            crops.append(crop)
+        elif upload.boxes:
+            crops += cut_boxes(upload.name, next(opened), upload.boxes)
+        else:
+            crops.append(decode_picture(upload.name, next(opened)))
+    return crops
+
+
+def _small_jpegs(uploads: Sequence[Upload]) -> list[Crop | None]:
+    return [None if upload.boxes else small_jpeg(upload.content) for upload in uploads]
+
+
+def _opened(uploads: Sequence[Upload]) -> list[Image]:
     pictures, pixels = [], 0
     for upload in uploads:
         bundled = is_zip(upload.content) or is_clip(upload.content)
@@ -47,8 +70,4 @@ def decode_pictures(uploads: Sequence[Upload]) -> list[Crop]:
         if pixels > limits.REQUEST_PIXELS:
             detail = f"{upload.name}: the pictures pass {limits.REQUEST_PIXELS:,} pixels in all"
             raise TooLargeError("too_many_pixels", detail)
-    crops = []
-    for upload, picture in zip(uploads, pictures, strict=True):
-        name, boxes = upload.name, upload.boxes
-        crops += cut_boxes(name, picture, boxes) if boxes else [decode_picture(name, picture)]
-    return crops
+    return pictures

@@ -52,7 +52,7 @@ function decision(site, verdict, best) {
   const [title, text] = {
     match: [
       ["Likely match", best.identity && [": ", named(best.identity)]],
-      `The first match is close enough to stand out. This gallery is set to say so wrongly for at most ${rate} of strangers.`,
+      `The first match is close enough to stand out. This gallery is set to say so wrongly for about ${rate} of strangers.`,
     ],
     unknown: [
       "No confident match",
