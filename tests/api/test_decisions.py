@@ -87,6 +87,7 @@ def test_a_cycle_of_someone_else_spoils_neither_a_tracklet_nor_a_probe(gallery):
     for probe in (clean, switched):
         assert max(gallery.search(probe, fps=5).values()) < 0.02
     assert gallery.search(crops(1), distance="d_min")["switched"] > 0.8
+    ok(gallery.call("PATCH", json={"profile": "accurate"}))  # so that half gives two cycles
     gallery.enrol(clean[:20], id="followed", fps=5)
     ok(gallery.upload("/tracklets/followed/frames", crops(1, frames=12)[:10] * 4, fps=5))
     assert gallery.search(clean, fps=5, distance="d_min")["followed"] < 0.02

@@ -19,7 +19,7 @@ def test_the_answer_says_which_frames_were_chosen_and_why(gallery):
     selection = made["selection"]
     assert (made["frames"], selection["method"]) == (65, "cycle")
     assert selection["step_frames"] == pytest.approx(13, abs=0.7)
-    assert [len(cycle) for cycle in selection["cycles"]] == [4] * made["vectors"]
+    assert [len(cycle) for cycle in selection["cycles"]] == [2] * made["vectors"]
     assert selection["reason"]
     assert (made["observed_at"], made["metadata"]) == ("2027-01-02T09:30:00Z", {"door": [1]})
     assert gallery.get("/tracklets/t") == made

@@ -12,7 +12,7 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from resight.bundles.bundle import Bundle
+from resight.bundles.bundle import Bundle, write_bundle
 from resight.cli.main import app
 from resight.descriptors.extractor import Extractor
 from resight.domain.settings import Settings
@@ -74,6 +74,19 @@ def test_installing_again_mends_a_damaged_copy(stripes, tmp_path):
     (tmp_path / "other/manifest.json").write_text("{")
     library.install(stripes)
     assert library.find("stripes").files() == stripes.files()
+
+
+def test_a_model_that_comes_with_an_import_does_not_take_over_its_name(stripes, tmp_path):
+    changed = stripes.manifest.model_copy(update={"descriptors": {"walking-cycle": {"trunk": 2.0}}})
+    other, library = (
+        write_bundle(tmp_path / "other", changed, stripes.files()),
+        Library.of(Settings(data_dir=tmp_path)),
+    )
+    library.install(stripes)
+    library.install(other, imported=True)
+    assert library.find("stripes").manifest == stripes.manifest
+    library.install(other)
+    assert library.find("stripes").manifest == changed
 
 
 def test_an_installed_model_serves_beside_the_default(http, stripes):
@@ -155,7 +168,9 @@ def test_without_kept_frames_no_other_network_can_take_over(http, plane):
     gallery = Gallery(http, keep_frames=False)
     gallery.enrol(crops(0), id="a")
     refused(
-        gallery.call("POST", "/rebuild", json={"descriptor": "ffn-lomo"}), 409, "no_kept_frames"
+        gallery.call("POST", "/rebuild", json={"descriptor": "walking-cycle"}),
+        409,
+        "no_kept_frames",
     )
     assert gallery.result_of(ok(gallery.call("POST", "/rebuild"), 202))["generation"] == 1
     assert gallery.search(crops(0))["a"] < 0.01

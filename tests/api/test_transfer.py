@@ -47,6 +47,10 @@ def test_an_import_brings_back_nothing_that_was_erased_since(http, plane):
     ok(copy.add({"next": [[0, 2]]}))
     assert copy.search(vectors=[[0, 0]]) == {"next": 2, "kept": 5}
     refused(copy.upload("/import", archive), 409, "gallery_exists")
+    ok(copy.call("DELETE", "/tracklets/kept"))
+    for one in (plane, copy):
+        ok(one.call("DELETE"))
+    assert ok(plane.upload("/import", archive), 201)["tracklets"] == 0
 
 
 def test_a_damaged_archive_is_refused_and_makes_no_gallery(http, plane, tmp_path):
@@ -62,6 +66,7 @@ def test_a_damaged_archive_is_refused_and_makes_no_gallery(http, plane, tmp_path
 
     for bad, status, code in (
         (content[:-100], 422, "bad_archive"),
+        ((packed := altered("SELECT 1"))[:40] + b"\xff" * 9 + packed[49:], 422, "bad_archive"),
         (zipped(crops(0)), 422, "bad_archive"),
         (zipped([("resight.db", b"text" * 500)]), 409, "bad_database"),
         (altered("UPDATE embeddings SET content = x'00'"), 422, "bad_archive"),

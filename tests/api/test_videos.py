@@ -86,14 +86,11 @@ def test_a_box_is_the_same_as_its_crop(gallery):
 def test_the_flow_is_kept_and_follows_an_extension(gallery):
     made = gallery.enrol(crops(0, frames=50), id="t")
     (stretch,) = gallery.get("/tracklets/t/flow")["stretches"]
-    assert (stretch["frames"][0], len(stretch["energy"]), len(made["selection"]["cycles"])) == (
-        0.5,
-        49,
-        3,
-    )
+    assert (stretch["frames"][0], len(stretch["energy"])) == (0.5, 49)
     ok(gallery.call("PATCH", json={"profile": "accurate"}))
     longer = ok(gallery.upload("/tracklets/t/frames", crops(0, frames=100)))
     assert longer["vectors"] == made["vectors"] + 4
+    assert [len(cycle) for cycle in longer["selection"]["cycles"][-5:]] == [2, 4, 4, 4, 4]
     assert [one["frames"][0] for one in gallery.get("/tracklets/t/flow")["stretches"]] == [
         0.5,
         50.5,

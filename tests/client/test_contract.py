@@ -111,8 +111,8 @@ def use_jobs(client, name, sequence):
     seen = []
     assert not client.adapt(name, progress=seen.append).applied
     assert (seen[0].finished, seen[-1].state) == (False, "succeeded")
-    assert client.rebuild(name, descriptor="ffn-lomo").descriptor == "ffn-lomo"
-    assert client.rollback(name).descriptor == "walking-cycle"
+    assert client.rebuild(name, descriptor="walking-cycle").descriptor == "walking-cycle"
+    assert client.rollback(name).descriptor == "ffn-lomo"
     found = client.enrol_video(name, sequence / "gate.mp4", sequence / "tracks.txt", id="v")
     assert ([one.id for one in found.tracklets], found.skipped[0].track) == (["v-1", "v-2"], 3)
     for start, made in ((client.start_tracklet, "s"), (client.start_images, "i-0")):

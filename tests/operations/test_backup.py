@@ -7,6 +7,11 @@ import pytest
 from typer.testing import CliRunner
 
 from resight.cli.main import app
+from resight.domain.records import Make
+from resight.domain.settings import Settings
+from resight.services import backups
+from resight.store import galleries
+from resight.store.opening import opened
 from tests.calls import Gallery, connect, new_key, ok, refused
 from tests.files import crops
 from tests.stored import contents
@@ -64,3 +69,17 @@ def test_a_stored_data_folder_opens_whole_and_moves_to_postgres(
     resight(cluster, "restore", tmp_path / "backup.zip", "--replace")
     with connect(cluster, expected["key"]) as http:
         assert contents(http) | {"jobs": None} == expected["contents"] | {"jobs": None}
+
+
+def test_a_later_backup_erases_on_a_standby_what_its_origin_has(tmp_path):
+    origin, standby = (Settings(data_dir=tmp_path / name) for name in ("origin", "standby"))
+    for number in range(2):
+        with opened(origin) as database, database.writing() as connection:
+            if number:
+                galleries.erase(connection, galleries.named(connection, "g"))
+            else:
+                galleries.create(connection, "g", Make(descriptor="external", dimensions=1))
+        backups.back_up(origin, tmp_path / f"{number}.zip")
+        backups.restore(standby, tmp_path / f"{number}.zip", replace=False)
+        with opened(standby) as database, database.reading() as connection:
+            assert len(galleries.page(connection)) == 1 - number

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from tests.calls import Gallery, connect, eventually, ok, on_disk
+from tests.calls import Gallery, connect, eventually, ok, on_disk, refused
 from tests.files import crops
 
 
@@ -35,20 +35,34 @@ def test_a_cancelled_job_changes_nothing_and_its_pictures_go(server, gallery):
     other = next(one for one in ("walking-cycle", "ffn-lomo") if one != gallery.get()["descriptor"])
     gallery.enrol(crops(0), id="kept")
     folder, before = server.log.parent, gallery.get()
+    private = {"id": "named", "identity": "private-name"}
+    gallery.end_of(
+        ok(gallery.start_enrolling([("private-name.txt", b"?")], identity="private-name"))
+    )
     with frozen(server):
         plain = running(gallery, ok(gallery.start_enrolling(crops(51), id="cancelled")))
-        named = running(gallery, ok(gallery.start_enrolling(crops(52), identity="private-name")))
+        named = running(gallery, ok(gallery.start_enrolling(crops(52), **private)))
         rebuild = running(gallery, ok(gallery.call("POST", "/rebuild", json={"descriptor": other})))
         traces = [crops(51)[0][1], crops(52)[0][1], b"private-name"]
         assert all(on_disk(folder, trace) for trace in traces)
         for job in (plain, rebuild):
             assert ok(gallery.http.post(f"/v1/jobs/{job['id']}/cancel"))["state"] == "cancelled"
         ok(gallery.call("DELETE", "/identities/private-name"))
+        refused(gallery.start_enrolling(crops(52), **private), 409, "tracklet_erased")
     gallery.adapt()  # it runs only once the rebuild's thread has given up
     gallery.search(crops(0))
     assert gallery.end_of(named)["state"] == "cancelled"
     assert (gallery.get(), gallery.ids()) == (before, ["kept"])
     eventually(lambda: not any(on_disk(folder, trace) for trace in traces))
+
+
+def test_a_waiting_enrolment_follows_a_rename(server, gallery):
+    gallery.enrol(crops(0), identity="old")
+    with frozen(server):
+        job = running(gallery, ok(gallery.start_enrolling(crops(1), identity="old")))
+        ok(gallery.call("PATCH", "/identities/old", json={"name": "new"}))
+    gallery.result_of(job)
+    assert gallery.get("/identities")["items"] == [{"name": "new", "tracklets": 2}]
 
 
 def test_jobs_outlast_a_kill_and_a_shutdown_which_answers_its_requests_first(own_server):

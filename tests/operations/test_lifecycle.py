@@ -56,7 +56,7 @@ def test_galleries_outlast_a_kill_and_an_upgrade_and_erasure_reaches_the_disk(tm
 
     shipped, other = Bundle.open(), tmp_path / "other"
     shutil.copytree(shipped.folder, other)
-    changed = shipped.manifest.descriptors | {"walking-cycle": {"trunk": 2.0}}
+    changed = shipped.manifest.descriptors | {"ffn-lomo": {"trunk": 1.0, "ffn": 0.6, "lomo": 1.0}}
     write_bundle(other, shipped.manifest.model_copy(update={"descriptors": changed}), {})
     with local_server(tmp_path, RESIGHT_MODEL=str(other)) as server, connect(server) as http:
         gallery = Gallery(http, gallery.name)

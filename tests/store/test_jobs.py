@@ -62,7 +62,7 @@ def test_a_gallerys_model_jobs_take_turns_and_a_lapsed_lease_fences_its_holder(d
         assert not jobs.renew(connection, "old")
         assert jobs.renew(connection, "new", progress=1.0)
         jobs.advance(connection, "new", 0.5)
-        jobs.cancel(connection, ["first"])  # too late: its last write is in
+        jobs.cancel(connection, "first")  # too late: its last write is in
         assert jobs.finish(connection, "new", "succeeded")
         assert not jobs.finish(connection, "new", "failed")
         assert (jobs.get(connection, "first").progress, next_due()) == (1, "second")

@@ -1,5 +1,7 @@
 import contextlib
+import re
 import sqlite3
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import func, select
 
+from resight.domain import limits
 from resight.domain.errors import ConflictError, UnavailableError
 from resight.domain.records import Labels, Make
 from resight.domain.search import Query
@@ -81,7 +84,10 @@ def test_erasing_a_gallery_leaves_no_row_of_it(database):
         tracklets.erase(connection, gallery, add(connection, gallery, "b", 0))
         galleries.erase(connection, gallery)
         assert galleries.was_erased(connection, gallery)
-        for table in set(tables.schema.tables.values()) - {tables.erased_galleries}:
+        for table in set(tables.schema.tables.values()) - {
+            tables.erased_galleries,
+            tables.past_erasures,
+        }:
             assert connection.scalar(select(func.count()).select_from(table)) == 0, table
 
 
@@ -146,3 +152,35 @@ def test_the_memory_of_erased_tracklets_is_given_back(database, monkeypatch):
             connection, gallery := galleries.begin_revision(connection, gallery), "gone"
         )
     eventually(lambda: len(live.current(gallery).index.table.rows.vectors) == 1)
+
+
+def test_rebalanced_pages_keep_no_copy_of_what_is_erased(database, tmp_path):
+    """With `secure_delete` alone, a few of these names stay in the file."""
+    gallery, rng = make_gallery(database), np.random.default_rng(0)
+    names = [f"private-{number:05}" for number in rng.permutation(20_000)]
+    with database.writing() as connection:
+        new = [NewTracklet(str(n), Labels(name), 1) for n, name in enumerate(names)]
+        keys = np.array(tracklets.add(connection, gallery, new, b"digest"))
+    order = rng.permutation(len(names))
+    for some in np.split(order[:15_000], 150):
+        with database.writing() as connection:
+            tracklets.erase(
+                connection, galleries.begin_revision(connection, gallery), *keys[some].tolist()
+            )
+
+    def found():
+        # Read by another process, since closing the file here would drop SQLite's locks.
+        content = subprocess.check_output(["cat", *tmp_path.iterdir()])
+        return {name.decode() for name in re.findall(rb"private-\d{5}", content)}
+
+    eventually(lambda: found() == {names[n] for n in order[15_000:]}, 20)
+    with database.reading() as connection:
+        assert connection.exec_driver_sql("PRAGMA integrity_check").all() == [("ok",)]
+
+
+def test_writes_that_would_wait_behind_too_many_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "WAITING_WRITES", 1)
+    with contextlib.closing(migrated(tmp_path / "db")) as database:
+        with database.writing(), pytest.raises(UnavailableError, match="too many writes"):
+            make_gallery(database)
+        assert make_gallery(database).name == "g"

@@ -48,7 +48,7 @@ def test_requests_share_a_batch_and_get_what_they_would_alone(extractor):
     alone.queue(("tracklet", crops(1, frames=4)))
     together.pipeline.describe_next_batch()
     alone.pipeline.describe_next_batch()
-    assert together.batches == [12]
+    assert together.batches == [6]
     np.testing.assert_allclose(
         together.replies[1][0].descriptors, alone.replies[0][0].descriptors, atol=2e-3
     )

@@ -49,6 +49,6 @@ def test_only_the_upload_that_crashes_the_worker_fails(monkeypatch):
 
 
 def test_a_worker_that_cannot_start_says_why(tmp_path):
-    shutil.copy(Bundle.open().manifest.id / "manifest.json", tmp_path)
+    shutil.copy(Bundle.open().folder / "manifest.json", tmp_path)
     with pytest.raises(InvalidInputError, match=r"trunk\.safetensors: No such file"):
         supervisor.Supervisor(Settings(), Bundle.open(tmp_path)).start().result(120)

@@ -27,6 +27,7 @@ from resight.api.routes import (
     tracklets,
     transfer,
 )
+from resight.domain import limits
 from resight.services.service import Service
 from resight.worker.messages import IN_FLIGHT, WAITING
 
@@ -80,6 +81,7 @@ def _guard(app: FastAPI, router: APIRouter, prefix: str) -> None:
 
 @contextlib.asynccontextmanager
 async def _lifespan(_: FastAPI) -> AsyncIterator[None]:
-    # A request holds a thread while it waits for the worker. Others must still find one.
-    anyio.to_thread.current_default_thread_limiter().total_tokens = 2 * (WAITING + IN_FLIGHT) + 48
+    # A request holds a thread while it waits for a worker or to write. Others must find one.
+    waiting = 2 * (WAITING + IN_FLIGHT) + limits.WAITING_WRITES
+    anyio.to_thread.current_default_thread_limiter().total_tokens = waiting + 48
     yield

@@ -21,13 +21,15 @@ from resight.api.problems import invalid
 from resight.domain import limits
 from resight.domain.errors import InvalidInputError, TooLargeError, UnavailableError
 from resight.domain.uploads import Spooled, Upload
-from resight.store.blobs import disk_errors
+from resight.store.blobs import disk_errors, require_room
 
 Model = TypeVar("Model", bound=BaseModel)
 
 SMALL_BYTES = limits.MIB
 """A request this small is served however much the others hold."""
 SILENT_SECONDS = 60
+JSON_GROWTH = 12
+"""Numbers take this many times the room once they are parsed."""
 
 
 @dataclass
@@ -122,14 +124,15 @@ async def _read(request: Request, spool: IO[bytes] | None) -> AsyncIterator[Body
             async for chunk in _chunks(request):  # they end with an empty one, which closes a form
                 if reader and spool:
                     await run_in_threadpool(reader.feed, chunk)
+                    require_room(state.service.settings.data_dir, received)  # for its copy
                 else:
                     (reader.feed if reader else body.content.extend)(chunk)
                 received += len(chunk)
-                more = received - (reader.spilled if reader else 0) - held
+                more = (received - reader.spilled if reader else JSON_GROWTH * received) - held
                 held, state.held_bytes = held + more, state.held_bytes + more
                 _check_size(received, most)
-                _check_size(held, most_held)
-                if held > SMALL_BYTES and state.held_bytes > limits.HELD_BYTES:
+                _check_size(received - (reader.spilled if reader else 0), most_held)
+                if received > SMALL_BYTES and state.held_bytes > limits.HELD_BYTES:
                     detail = "too many large uploads at once; try again"
                     raise UnavailableError("overloaded", detail)
         yield body

@@ -234,7 +234,7 @@ class Rebuilding(Request):
     model: Label | None = None
     """A model's name or id. Default: the server's, or with `descriptor` the gallery's."""
     descriptor: NetworkDescriptor | None = None
-    """Default: the gallery's."""
+    """Default: the gallery's or, if the model does not offer that, the model's own choice."""
 
 
 class Adaptation(Request):

@@ -1,5 +1,6 @@
 """`resight backup` and `resight restore`"""
 
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +18,7 @@ def backup(file: Annotated[Path, typer.Argument(help="The zip to write.")]) -> N
         from resight.domain.settings import Settings
         from resight.services.backups import back_up
 
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # to clear its files away
         held = back_up(Settings.from_environment(), file)
     out.print(f"Wrote {file}: {_counted(held)}.", soft_wrap=True)
 
@@ -32,6 +34,7 @@ def restore(
         from resight.domain.settings import Settings
         from resight.services import backups
 
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         done = backups.restore(Settings.from_environment(), file, replace=replace)
     out.print(f"Restored {_counted(done.galleries)}.")
     out.print(

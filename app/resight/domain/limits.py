@@ -9,6 +9,7 @@ HELD_BYTES = 2 * REQUEST_BYTES
 SPOOLED_BYTES = 64 * 1024 * MIB
 """Of footage or an archive, which goes to disk as it arrives."""
 OPEN_REQUESTS = 1_000
+WAITING_WRITES = 128
 WAITING_JOBS = 10_000
 FORM_FIELDS = 2_000
 FRAMES = 10_000

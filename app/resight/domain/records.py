@@ -37,6 +37,8 @@ class Gallery(Make):
     """Never reused, even where the name is."""
     uid: str
     """The same in its backups, where `id` is not."""
+    lineage: str
+    """The same in its imported copies too, so that an erasure in one holds for later imports."""
     name: str
     previous: dict[str, Any] | None
     """The `Make` that a rollback returns to."""
@@ -105,6 +107,8 @@ class Job:
     kind: JobKind
     arguments: dict[str, Any] | None
     """Dropped when it ends."""
+    identity: str | None
+    """What an enrolment labels its tracklets as, which a rename may change while it waits."""
     digest: bytes | None
     """Of an enrolment's request, by which a retry is known."""
     key_id: str

@@ -1,7 +1,6 @@
 """Backing a whole site up, and restoring it. Both work on its storage, not through a server."""
 
 import os
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from resight.domain.access import Actor
 from resight.domain.errors import ConflictError
 from resight.domain.records import Gallery
 from resight.domain.settings import Settings
+from resight.services.transfer import scratch_folder
 from resight.store import audit, copying, galleries, tracklets
 from resight.store.archive import Archive, opened_archive, write_archive
 from resight.store.database import Connection
@@ -28,34 +28,37 @@ def back_up(settings: Settings, path: Path) -> list[Gallery]:
     """One moment of the site, which may be serving meanwhile."""
     if path.exists():
         raise ConflictError("file_exists", f"{path} already exists: choose another name")
-    with (
-        opened(settings, as_guest=True) as database,
-        tempfile.TemporaryDirectory(dir=path.parent) as scratch,
-    ):
+    with opened(settings, as_guest=True) as database:
         with database.writing() as connection:
             audit.add(connection, Actor.internal("backup").did("export", None))
-        (partial := Path(scratch, "partial")).touch(0o600)
-        with database.reading() as connection, partial.open("wb") as file:
-            held = galleries.page(connection)
-            write_archive(connection, Library.of(settings), None, Path(scratch), file)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        (partial := path.with_name(f"{path.name}.partial")).touch(0o600)
+        try:
+            with database.reading() as connection, partial.open("wb") as file:
+                held, scratch = galleries.page(connection), scratch_folder(settings)
+                write_archive(connection, Library.of(settings), None, scratch, file)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
     return held
 
 
 def restore(settings: Settings, path: Path, *, replace: bool) -> Restored:
-    """All or nothing. Galleries that the backup does not hold are left as they are."""
+    """All or nothing. Galleries that the backup knows nothing of are left as they are."""
     with (
         path.open("rb") as file,
         opened(settings) as database,
-        opened_archive(str(path), file, Library.of(settings).own.root) as archive,
+        opened_archive(str(path), file, scratch_folder(settings)) as archive,
     ):
         for bundle in archive.models:
-            Library.of(settings).install(bundle, as_newest=False)
-        with database.writing(erases=True, alone=True) as connection:
-            restored = _restore(archive, connection, replace)
+            Library.of(settings).install(bundle, imported=True)
+        with database.writing(alone=True) as connection:
             copying.copy_site(archive.connection, connection)
+            for gallery in galleries.page(connection):  # the backup may be the later of the two
+                if galleries.was_erased(connection, gallery):
+                    galleries.drop(connection, galleries.locked(connection, gallery))
+            restored = _restore(archive, connection, replace)
             names = [gallery.name for gallery in restored.galleries]
             audit.add(connection, Actor.internal("restore").did("import", None, galleries=names))
     return restored
@@ -67,7 +70,6 @@ def _restore(archive: Archive, target: Connection, replace: bool) -> Restored:
         if galleries.was_erased(target, gallery):
             restored.erased_galleries += 1
             continue
-        erased: list[str] = []
         if current := here.get(gallery.name):
             if not replace:
                 detail = (
@@ -75,9 +77,8 @@ def _restore(archive: Archive, target: Connection, replace: bool) -> Restored:
                     "place, and what was enrolled since is lost"
                 )
                 raise ConflictError("gallery_exists", detail)
-            erased = tracklets.erased_ids(target, galleries.locked(target, current))
-            galleries.drop(target, current)
+            galleries.drop(target, galleries.locked(target, current))
         copy = copying.copy_gallery(archive.connection, gallery, target)
-        restored.erased_tracklets += tracklets.erase_again(target, copy, erased)
+        restored.erased_tracklets += tracklets.erase_again(target, copy)
         restored.galleries.append(galleries.refreshed(target, copy))
     return restored

@@ -43,7 +43,9 @@ def start_rebuild(
         detail = f"gallery {gallery.name!r} is external, so it has no model to change"
         raise InvalidInputError("wrong_descriptor", detail)
     model = model or (gallery.model if descriptor else None)
-    make, _ = fresh_make(service, model, descriptor or gallery.descriptor)
+    offered = (service.library.find(model) if model else service.default_model).manifest.descriptors
+    kept = gallery.descriptor if gallery.descriptor in offered else None
+    make, _ = fresh_make(service, model, descriptor or kept)
     if make.extractor != gallery.extractor and gallery.tracklets and not gallery.keep_frames:
         raise _no_frames(gallery)
     wanted = {"model": make.model, "descriptor": make.descriptor}
@@ -92,7 +94,7 @@ def switch(
         # Enrolment could outrun any number of passes, so this gallery's waits during the last.
         if build.catch_up(pausing=passes > OPEN_PASSES) > AT_ONCE and passes <= OPEN_PASSES:
             continue
-        with revising(service, gallery, erases=True, alone=True) as (connection, gallery):
+        with revising(service, gallery, alone=True) as (connection, gallery):
             if not vectors.keys_without_build(connection, gallery, gallery.build + 1):
                 build.gallery = _make_live(connection, gallery, make, content)
                 result = result | {"generation": build.gallery.generation}
@@ -140,12 +142,12 @@ class _Build:
         """Delete, a little at a time, what neither the live make nor a rollback needs."""
         gallery, makes = self.gallery, [*self.gallery.makes, *spared]
         for first in range(gallery.id << KEY_BITS, gallery.next_key, PRUNED_AT_ONCE):
-            with self._writing(erases=True) as connection:
+            with self._writing() as connection:
                 vectors.prune(connection, first, first + PRUNED_AT_ONCE - 1, gallery.build, makes)
 
     @contextlib.contextmanager
-    def _writing(self, *, pausing: bool = False, erases: bool = False) -> Iterator[Connection]:
-        with self.service.database.writing(erases=erases) as connection:
+    def _writing(self, *, pausing: bool = False) -> Iterator[Connection]:
+        with self.service.database.writing() as connection:
             until = datetime.now(UTC) + PAUSE if pausing else None
             galleries.change(connection, self.gallery, paused_until=until)
             self.run.guard(connection)

@@ -75,7 +75,8 @@ def enrol_pictures(
         if run:
             run.conclude(connection, _result(ids))
         if not (keys := tracklets.earlier_attempt(connection, gallery, ids, digest)):
-            labels = dict.fromkeys(ids, pictures.labels)
+            own = run.labels_now(connection, pictures.labels) if run else pictures.labels
+            labels = dict.fromkeys(ids, own)
             keys = writing.add(service, connection, gallery, labels, found, digest)
         return tracklets.by_keys(connection, keys)
 

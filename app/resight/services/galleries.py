@@ -80,7 +80,7 @@ def change(service: Service, actor: Actor, name: str, values: dict[str, Any]) ->
 
 
 def erase(service: Service, actor: Actor, name: str) -> None:
-    with service.database.writing(erases=True, alone=True) as connection:
+    with service.database.writing(alone=True) as connection:
         gallery = galleries.locked(connection, galleries.named(connection, name))
         waiting = jobs.unfinished(connection, gallery)
         galleries.erase(connection, gallery)
@@ -91,12 +91,12 @@ def erase(service: Service, actor: Actor, name: str) -> None:
 
 @contextlib.contextmanager
 def revising(
-    service: Service, gallery: Gallery, *, erases: bool = False, alone: bool = False
+    service: Service, gallery: Gallery, *, alone: bool = False
 ) -> Iterator[tuple[Connection, Gallery]]:
     """One write to a gallery's tracklets. The index takes it in before the caller can answer."""
     with (
         service.metrics.stage("commit"),
-        service.database.writing(erases=erases, alone=alone) as connection,
+        service.database.writing(alone=alone) as connection,
     ):
         gallery = galleries.begin_revision(connection, gallery)
         yield connection, gallery

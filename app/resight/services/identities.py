@@ -22,32 +22,33 @@ def get(service: Service, name: str, identity: str) -> Identity:
 
 
 def rename(service: Service, actor: Actor, name: str, old: str, new: str) -> Identity:
-    with revising(service, gallery_named(service, name), erases=True) as (connection, gallery):
+    with revising(service, gallery_named(service, name)) as (connection, gallery):
         _existing(connection, gallery, old)
         if new != old and tracklets.identity_size(connection, gallery, new):
             detail = f"name: identity {new!r} already exists; merge the two if they are one person"
             raise ConflictError("identity_exists", detail)
         moved = tracklets.rename_identity(connection, gallery, old, new)
+        jobs.rename_identity(connection, gallery, old, new)
         audit.add(connection, actor.did("label", name, *moved))
         return _existing(connection, gallery, new)
 
 
 def merge(service: Service, actor: Actor, name: str, sources: list[str], into: str) -> Identity:
-    with revising(service, gallery_named(service, name), erases=True) as (connection, gallery):
+    with revising(service, gallery_named(service, name)) as (connection, gallery):
         moved: list[str] = []
         for source in dict.fromkeys(sources):
             _existing(connection, gallery, source)
             moved += tracklets.rename_identity(connection, gallery, source, into)
+            jobs.rename_identity(connection, gallery, source, into)
         audit.add(connection, actor.did("label", name, *moved))
         return _existing(connection, gallery, into)
 
 
 def erase(service: Service, actor: Actor, name: str, identity: str) -> None:
     """Enrolments under this name that still wait in a job are cancelled with it."""
-    with revising(service, gallery_named(service, name), erases=True) as (connection, gallery):
-        if not (waiting := jobs.unfinished(connection, gallery, identity)):
+    with revising(service, gallery_named(service, name)) as (connection, gallery):
+        if not (waiting := jobs.erase_identity(connection, gallery, identity)):
             _existing(connection, gallery, identity)
-        jobs.cancel(connection, waiting)
         erased = tracklets.erase_identity(connection, gallery, identity)
         audit.add(connection, actor.did("erase", name, *erased))
     drop_uploads(service, waiting)

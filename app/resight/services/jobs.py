@@ -5,13 +5,13 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import IO, Any, TypeVar
 
 from resight.domain import limits
 from resight.domain.access import Actor, Key
 from resight.domain.errors import ConflictError, NotFoundError, UnavailableError
-from resight.domain.records import Gallery, Job, JobKind, JobState
+from resight.domain.records import Gallery, Job, JobKind, JobState, Labels
 from resight.services.service import Service
 from resight.store import galleries, jobs
 from resight.store.database import Connection
@@ -61,6 +61,9 @@ class Run:
         """Mark the job's last write, so that it is neither done twice nor called cancelled."""
         self.guard(connection, progress=1.0, result=result)
 
+    def labels_now(self, connection: Connection, labels: Labels) -> Labels:
+        return replace(labels, identity=jobs.get(connection, self.job.id).identity)
+
     def patiently(self, work: Callable[[], Value]) -> Value:
         """A busy or absent worker is no fault of the job's, and uses up none of its attempts."""
         while True:
@@ -109,6 +112,8 @@ def start_enrolment(
         if job and job.digest != digest:
             detail = f"id: {chosen_id!r} is already being used, with other content, by job {job.id}"
             raise ConflictError("tracklet_exists", detail)
+        if job and job.error:
+            raise ConflictError("tracklet_erased", f"id: {chosen_id!r}: {job.error['detail']}")
         return job if job and _sees(actor.key, job) else None
 
     with service.database.reading() as connection:
@@ -150,8 +155,8 @@ def page(
 def cancel(service: Service, key: Key, job_id: str) -> Job:
     """It writes nothing more once this returns."""
     get(service, key, job_id)
-    with service.database.writing(erases=True) as connection:
-        jobs.cancel(connection, [job_id])
+    with service.database.writing() as connection:
+        jobs.cancel(connection, job_id)
         job = jobs.get(connection, job_id)
     if job.state != "cancelled":
         raise ConflictError("job_finished", f"job {job_id} has already done its work, or failed")

@@ -129,7 +129,8 @@ class Runner:
                 jobs.requeue(connection, run.lease, timedelta(), attempts - 1)
                 return
             if isinstance(error, UnavailableError | StoppedError) and attempts < ATTEMPTS:
-                log.warning("attempt %d failed, and the job will run again: %s", attempts, error)
+                cause = getattr(error, "code", "stopped")  # its detail may name a user's file
+                log.warning("attempt %d failed (%s), and the job will run again", attempts, cause)
                 jobs.requeue(connection, run.lease, FIRST_WAIT * 4 ** (attempts - 1), attempts)
                 return
         if not isinstance(error, ResightError):
@@ -138,7 +139,7 @@ class Runner:
         self._finish(run, "failed", error={"code": error.code, "detail": error.detail})
 
     def _finish(self, run: Run, state: JobState, **values: Any) -> None:
-        with self._database.writing(erases=True) as connection:
+        with self._database.writing() as connection:
             ended = jobs.finish(connection, run.lease, state, **values)
         if ended:
             drop_uploads(self._service, [run.job.id])

@@ -45,7 +45,7 @@ def relabel(
 ) -> Tracklet:
     if not labels:
         raise InvalidInputError("invalid_field", "give at least one label to change")
-    with revising(service, gallery_named(service, name), erases=True) as (connection, gallery):
+    with revising(service, gallery_named(service, name)) as (connection, gallery):
         old = tracklets.get(connection, gallery, tracklet_id)
         if gallery.calibration and labels.get("camera", old.camera) != old.camera:
             galleries.next_generation(connection, gallery)  # it now has another camera's offset
@@ -54,6 +54,6 @@ def relabel(
 
 
 def erase(service: Service, actor: Actor, name: str, tracklet_id: str) -> None:
-    with revising(service, gallery_named(service, name), erases=True) as (connection, gallery):
+    with revising(service, gallery_named(service, name)) as (connection, gallery):
         tracklets.erase(connection, gallery, tracklets.get(connection, gallery, tracklet_id).key)
         audit.add(connection, actor.did("erase", name, tracklet_id))

@@ -8,6 +8,7 @@ from typing import IO
 from resight.domain.access import Actor
 from resight.domain.errors import InvalidInputError
 from resight.domain.records import Gallery
+from resight.domain.settings import Settings
 from resight.domain.uploads import Spooled
 from resight.services.service import Service
 from resight.store import audit, copying, galleries, tracklets
@@ -20,7 +21,7 @@ SCRATCH = "scratch"
 def export(service: Service, actor: Actor, name: str) -> IO[bytes]:
     """Return a file that is gone once it is closed."""
     with contextlib.ExitStack() as on_failure, disk_errors():
-        scratch = _scratch(service)
+        scratch = scratch_folder(service.settings)
         file = on_failure.enter_context(tempfile.TemporaryFile(dir=scratch))
         with service.database.reading() as connection:
             gallery = galleries.named(connection, name)
@@ -33,28 +34,28 @@ def export(service: Service, actor: Actor, name: str) -> IO[bytes]:
 
 
 def import_(service: Service, actor: Actor, name: str, upload: Spooled) -> Gallery:
-    """All or nothing. What its original here has erased since stays erased."""
-    with opened_archive(upload.name, upload.file, _scratch(service)) as archive:
+    """All or nothing. What its original, or another copy of that, has erased here stays erased."""
+    with service.database.reading() as connection:
+        galleries.require_free(connection, name)
+    with opened_archive(upload.name, upload.file, scratch_folder(service.settings)) as archive:
         named = [one for one in archive.galleries if one.name == name]
         if len(chosen := named or archive.galleries) != 1:
             held = ", ".join(one.name for one in archive.galleries) or "no gallery"
             detail = f"{upload.name} holds {held}: import one under its own name"
             raise InvalidInputError("bad_archive", detail)
         for bundle in archive.models:
-            service.library.install(bundle, as_newest=False)
-        with service.database.writing(erases=True, alone=True) as connection:
+            service.library.install(bundle, imported=True)
+        with service.database.writing(alone=True) as connection:
             copy = copying.copy_gallery(archive.connection, chosen[0], connection, as_new=name)
-            for original in galleries.page(connection):
-                if original.uid == chosen[0].uid:
-                    erased = tracklets.erased_ids(connection, original)
-                    tracklets.erase_again(connection, copy, erased)
+            tracklets.erase_again(connection, copy)
             copy = galleries.refreshed(connection, copy)
             audit.add(connection, actor.did("import", name, count=copy.tracklets))
     service.indexes.current(copy)
     return copy
 
 
-def _scratch(service: Service) -> Path:
+def scratch_folder(settings: Settings) -> Path:
+    """Upkeep clears what a crash leaves here."""
     with disk_errors():
-        (folder := service.settings.data_dir / SCRATCH).mkdir(0o700, exist_ok=True)
+        (folder := settings.data_dir / SCRATCH).mkdir(0o700, parents=True, exist_ok=True)
     return folder

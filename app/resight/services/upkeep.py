@@ -71,7 +71,7 @@ class Upkeep:
         with self._database.reading() as connection:
             if not _expired(connection, galleries.refreshed(connection, gallery), 1):
                 return False
-        with revising(self._service, gallery, erases=True) as (connection, gallery):
+        with revising(self._service, gallery) as (connection, gallery):
             if keys := _expired(connection, gallery, ERASED_AT_ONCE):
                 ids = tracklets.erase(connection, gallery, *keys)
                 audit.add(connection, Actor.internal("retention").did("erase", gallery.name, *ids))
@@ -86,7 +86,7 @@ class Upkeep:
         with self._database.writing() as connection:
             jobs.drop_finished(connection, _ago(JOB_DAYS))
         while (days := self._service.settings.audit_days) and not self._closed.is_set():
-            with self._database.writing(erases=True) as connection:
+            with self._database.writing() as connection:
                 if not audit.drop_some(connection, _ago(days)):
                     break
 

@@ -142,7 +142,8 @@ def _enrol(
             if still := {
                 name: one for name, one in zip(new, found, strict=True) if name not in done
             }:
-                labels = {name: _timed(video.labels, new[name]) for name in still}
+                own = run.labels_now(connection, video.labels)
+                labels = {name: _timed(own, new[name]) for name in still}
                 writing.add(service, connection, now, labels, list(still.values()), digest)
     return {named[name].number: "its tracklet has been erased" for name in erased}
 

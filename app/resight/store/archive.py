@@ -4,9 +4,11 @@ The database has the usual schema, so the usual migrations open an archive of an
 """
 
 import contextlib
+import lzma
 import shutil
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,7 +86,14 @@ def _unpack(name: str, source: IO[bytes], folder: Path) -> None:
             with archive.open(DATABASE) as packed, (folder / DATABASE).open("wb") as unpacked:
                 shutil.copyfileobj(packed, unpacked, 2**20)
             archive.extractall(folder, [n for n in archive.namelist() if n.startswith("models/")])
-    except (zipfile.BadZipFile, EOFError, ValueError, RuntimeError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        lzma.LZMAError,
+        EOFError,
+        ValueError,
+        RuntimeError,
+    ) as error:
         raise _bad(name, f"it is damaged, cut short or no zip ({error})") from None
 
 

@@ -34,6 +34,13 @@ def open_blobs(settings: Settings) -> Blobs:
     return Bucket(settings.storage_url)
 
 
+def require_room(folder: Path, size: int) -> None:
+    """An upload must not fill the disk that the database needs, even to erase."""
+    total, _, free = shutil.disk_usage(folder)
+    if free - size < min(2**30, total // 20):
+        raise UnavailableError("storage_unavailable", "the server's disk has no room for this file")
+
+
 def missing(name: str) -> ConflictError:
     detail = (
         f"{name} is not in the site's storage. Every replica and worker needs the same "

@@ -42,9 +42,9 @@ class Bucket:
         return {one["path"]: one["last_modified"].timestamp() for one in found}
 
     def delete(self, folder: str) -> None:
-        names = list(self.listing(folder))
-        with _errors():
-            obstore.delete(self._store, names)
+        if names := list(self.listing(folder)):
+            with _errors():
+                obstore.delete(self._store, names)
 
 
 class _Object(io.RawIOBase):

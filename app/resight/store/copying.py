@@ -73,11 +73,11 @@ def is_sound(connection: Connection, gallery: Gallery) -> bool:
 
 def copy_site(source: Connection, target: Connection) -> None:
     """Add the keys, markers and audit entries that the target lacks. What it has is later."""
-    for table in (tables.api_keys, tables.erased_galleries):
-        (name,) = table.primary_key
-        known = set(target.scalars(select(name)))
+    for table in (tables.api_keys, tables.erased_galleries, tables.past_erasures):
+        names = [column.name for column in table.primary_key]
+        known = {tuple(row) for row in target.execute(select(*table.primary_key))}
         for rows in _batches(source, table):
-            if new := [row for row in rows if row[name.name] not in known]:
+            if new := [row for row in rows if tuple(row[name] for name in names) not in known]:
                 target.execute(insert(table), new)
     for key_id in source.scalars(
         select(tables.api_keys.c.id).where(tables.api_keys.c.revoked_at.is_not(None))

@@ -1,6 +1,7 @@
 """Transactions on a migrated database, whichever engine it is."""
 
 import contextlib
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -11,9 +12,10 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import Connection, Engine
-from sqlalchemy.exc import DatabaseError, InterfaceError, OperationalError
+from sqlalchemy.exc import DatabaseError, DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
+from resight.domain import limits
 from resight.domain.errors import ConflictError, UnavailableError
 from resight.domain.resources import shipped
 
@@ -26,6 +28,7 @@ class Database(ABC):
 
     def __init__(self, engine: Engine, name: str) -> None:
         self._engine, self.name = engine, name
+        self._places = threading.Semaphore(limits.WAITING_WRITES)
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -34,16 +37,19 @@ class Database(ABC):
             yield connection
 
     @contextlib.contextmanager
-    def writing(self, *, erases: bool = False, alone: bool = False) -> Iterator[Connection]:
-        """All or nothing. With `erases`, the engine's copies of the old rows go soon after.
+    def writing(self, *, alone: bool = False) -> Iterator[Connection]:
+        """All or nothing.
 
         Writes to one gallery take turns by locking its row. Those that touch what galleries share
         (names and projections) must say `alone`.
         """
-        with _told("refused the write"), self._transaction(alone) as connection:
-            yield connection
-        if erases:
-            self._scrub_soon()
+        if not self._places.acquire(blocking=False):
+            raise UnavailableError("overloaded", "too many writes are waiting; try again")
+        try:
+            with _told("refused the write"), self._transaction(alone) as connection:
+                yield connection
+        finally:
+            self._places.release()
 
     def close(self) -> None:
         self._engine.dispose()
@@ -74,9 +80,6 @@ class Database(ABC):
     @abstractmethod
     def _transaction(self, alone: bool) -> AbstractContextManager[Connection]: ...
 
-    @abstractmethod
-    def _scrub_soon(self) -> None: ...
-
 
 @contextlib.contextmanager
 def _told(failure: str) -> Iterator[None]:
@@ -84,6 +87,10 @@ def _told(failure: str) -> Iterator[None]:
         yield
     except PoolTimeoutError as error:
         raise UnavailableError("overloaded", "every database connection is busy") from error
-    except (OperationalError, InterfaceError) as error:
+    except DBAPIError as error:
+        if not (
+            error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
+        ):
+            raise
         cause = str(error.orig).partition("\n")[0]
         raise UnavailableError("storage_unavailable", f"the database {failure}: {cause}") from error

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, insert, literal, select, update
 
 from resight.domain.changes import KEY_BITS
 from resight.domain.errors import ConflictError, NotFoundError
 from resight.domain.records import Gallery, Make
 from resight.domain.selection import Profile
-from resight.store.tables import erased_galleries, galleries, projections
+from resight.store.tables import erased_galleries, erasures, galleries, past_erasures, projections
 
 _BY_NAME = select(galleries).where(galleries.c.name == bindparam("name"))
 
@@ -27,11 +27,11 @@ def create(
     profile: Profile = "fast",
     retention_days: float | None = None,
 ) -> Gallery:
-    if connection.execute(_BY_NAME, {"name": name}).first():
-        raise ConflictError("gallery_exists", f"there is already a gallery named {name!r}")
+    require_free(connection, name)
     row = insert(galleries).values(
         **vars(make),
         uid=uuid.uuid4().hex,
+        lineage=uuid.uuid4().hex,
         name=name,
         build=1,
         generation=1,
@@ -46,6 +46,11 @@ def create(
     )
     gallery = Gallery(**connection.execute(row.returning(galleries)).one()._mapping)
     return change(connection, gallery, next_key=gallery.id << KEY_BITS)
+
+
+def require_free(connection: Connection, name: str) -> None:
+    if connection.execute(_BY_NAME, {"name": name}).first():
+        raise ConflictError("gallery_exists", f"there is already a gallery named {name!r}")
 
 
 def named(connection: Connection, name: str) -> Gallery:
@@ -101,7 +106,8 @@ def next_generation(connection: Connection, gallery: Gallery, **values: Any) -> 
 def erase(connection: Connection, gallery: Gallery) -> None:
     """A marker keeps a restore from bringing it back."""
     drop(connection, gallery)
-    connection.execute(insert(erased_galleries).values(uid=gallery.uid))
+    if not was_erased(connection, gallery):
+        connection.execute(insert(erased_galleries).values(uid=gallery.uid))
 
 
 def was_erased(connection: Connection, gallery: Gallery) -> bool:
@@ -109,6 +115,11 @@ def was_erased(connection: Connection, gallery: Gallery) -> bool:
 
 
 def drop(connection: Connection, gallery: Gallery) -> None:
+    past = past_erasures.c
+    known = exists().where(past.lineage == gallery.lineage, past.id == erasures.c.id)
+    markers = select(literal(gallery.lineage), erasures.c.id)
+    new = markers.where(erasures.c.gallery_id == gallery.id, ~known)
+    connection.execute(insert(past_erasures).from_select(["lineage", "id"], new))
     connection.execute(delete(galleries).where(galleries.c.id == gallery.id))
     drop_unused_projections(connection)
 

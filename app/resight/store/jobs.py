@@ -22,8 +22,6 @@ _RECORD = select(
 ).join_from(jobs, galleries)
 _UNFINISHED = jobs.c.state.in_(["queued", "running"])
 _UNCOMMITTED = _UNFINISHED & (jobs.c.progress < 1)
-_FORGOTTEN = {"arguments": None, "identity": None, "lease": None}
-"""A finished job keeps none of the labels that it was given."""
 
 
 def create(connection: Connection, gallery: Gallery, job_id: str, **values: Any) -> Job:
@@ -64,20 +62,17 @@ def latest(connection: Connection, gallery: Gallery, kinds: Collection[JobKind])
 
 
 def enrolling_as(connection: Connection, gallery: Gallery, chosen_id: str) -> Job | None:
-    """The job that a client gave this `id`, unless it failed or was cancelled."""
-    sound = _UNFINISHED | (jobs.c.state == "succeeded")
+    """The job that a client gave this `id`, unless it failed or a client cancelled it."""
+    erased = (jobs.c.state == "cancelled") & jobs.c.error.is_not(None)
+    sound = _UNFINISHED | (jobs.c.state == "succeeded") | erased
     own = (jobs.c.gallery_id == gallery.id) & (jobs.c.chosen_id == chosen_id)
     return next(iter(_records(connection, own, sound)), None)
 
 
-def unfinished(
-    connection: Connection, gallery: Gallery | None = None, identity: str | None = None
-) -> list[str]:
+def unfinished(connection: Connection, gallery: Gallery | None = None) -> list[str]:
     query = select(jobs.c.id).where(_UNFINISHED)
     if gallery:
         query = query.where(jobs.c.gallery_id == gallery.id)
-    if identity:
-        query = query.where(jobs.c.identity == identity)
     return list(connection.scalars(query))
 
 
@@ -128,10 +123,26 @@ def finish(connection: Connection, lease: str, state: JobState, **values: Any) -
     return renew(connection, lease, **_ended(state), **values)
 
 
-def cancel(connection: Connection, job_ids: Sequence[str]) -> None:
+def cancel(connection: Connection, job_id: str) -> None:
     """One whose last write has been committed is left to succeed."""
-    statement = update(jobs).where(jobs.c.id.in_(job_ids), _UNCOMMITTED)
+    statement = update(jobs).where(jobs.c.id == job_id, _UNCOMMITTED)
     connection.execute(statement.values(_ended("cancelled")))
+
+
+def erase_identity(connection: Connection, gallery: Gallery, identity: str) -> list[str]:
+    """Cancel the enrolments that wait under this name, and drop those that failed."""
+    own = (jobs.c.gallery_id == gallery.id) & (jobs.c.identity == identity)
+    found = list(connection.scalars(select(jobs.c.id).where(own)))
+    error = {"code": "tracklet_erased", "detail": "its identity was erased while it waited"}
+    cancelled = update(jobs).where(own, _UNCOMMITTED)
+    connection.execute(cancelled.values(_ended("cancelled") | {"error": error}))
+    connection.execute(delete(jobs).where(own, jobs.c.state == "failed"))
+    return found
+
+
+def rename_identity(connection: Connection, gallery: Gallery, old: str, new: str) -> None:
+    own = (jobs.c.gallery_id == gallery.id) & (jobs.c.identity == old)
+    connection.execute(update(jobs).where(own).values(identity=new))
 
 
 def void_leases(connection: Connection) -> None:
@@ -144,7 +155,9 @@ def drop_finished(connection: Connection, before: datetime) -> None:
 
 
 def _ended(state: JobState) -> dict[str, Any]:
-    return {"state": state, "finished_at": datetime.now(UTC), **_FORGOTTEN}
+    """It keeps no label, except that a failure's names a file, which an erasure must find."""
+    forgotten = ["arguments", "lease", *["identity"] * (state != "failed")]
+    return {"state": state, "finished_at": datetime.now(UTC), **dict.fromkeys(forgotten)}
 
 
 def _due() -> ColumnElement[bool]:

@@ -15,6 +15,8 @@ from resight.store.blobs import Blobs, Folder, open_blobs
 
 log = logging.getLogger(__name__)
 
+_IMPORTED = "imported/mark"
+
 
 @dataclass(frozen=True)
 class Library:
@@ -27,8 +29,11 @@ class Library:
         settings.data_dir.mkdir(0o700, parents=True, exist_ok=True)
         return cls(open_blobs(settings), Folder(settings.data_dir))
 
-    def install(self, bundle: Bundle, *, as_newest: bool = True) -> Bundle:
-        """Copy a bundle in, checking every file, unless a sound copy is here already."""
+    def install(self, bundle: Bundle, *, imported: bool = False) -> Bundle:
+        """Copy a bundle in, checking every file, unless a sound copy is here already.
+
+        One that is `imported` with a gallery does not change what its name means.
+        """
         folder = _folder(bundle.manifest.id)
         try:
             Bundle.open(self.own.root / folder).files()
@@ -39,15 +44,23 @@ class Library:
             whole = sound if place == self.own else f"{folder}/{MANIFEST}" in place.listing(folder)
             for name in () if whole else bundle.manifest.files:
                 place.put(f"{folder}/{name}", io.BytesIO(bundle.read(name)))
-            if as_newest or not whole:  # last, so that a copy cut short is no bundle
+            if not imported:
+                place.delete(f"{folder}/imported")
+            elif not whole:
+                place.put(f"{folder}/{_IMPORTED}", io.BytesIO())
+            if not (imported and whole):  # last, so that a copy cut short is no bundle
                 with (bundle.folder / MANIFEST).open("rb") as manifest:
                     place.put(f"{folder}/{MANIFEST}", manifest)
         return Bundle.open(self.own.root / folder)
 
     def every(self) -> list[Manifest]:
-        """In order of installation."""
+        """In order of installation, after any that were only imported."""
         written, manifests = self.blobs.listing("models"), []
-        for name in sorted(written, key=written.__getitem__):
+
+        def order(name: str) -> tuple[bool, float]:
+            return name.replace(MANIFEST, _IMPORTED) not in written, written[name]
+
+        for name in sorted(written, key=order):
             if name.endswith(f"/{MANIFEST}"):
                 try:
                     with self.blobs.open(name) as file:

@@ -13,7 +13,10 @@ from resight.store.database import Database
 CONNECTIONS = 12
 WRITERS = 6
 """Writers wait for each other's row locks, and must leave connections for the readers."""
-_ALONE = int.from_bytes(b"resight")
+_ALONE = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'resight')})"
+_NOTICE_A_DEAD_REPLICA = (  # or one that froze inside a write would hold its locks for hours
+    "SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL lock_timeout = '60s';"
+)
 _NOTICE_A_DEAD_SERVER = {
     "connect_timeout": "5",
     "keepalives_idle": "10",
@@ -47,9 +50,5 @@ class Postgres(Database):
     @contextlib.contextmanager
     def _transaction(self, alone: bool) -> Iterator[Connection]:
         with self._writers, self._engine.begin() as connection:
-            if alone:
-                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ALONE})")
+            connection.exec_driver_sql(_NOTICE_A_DEAD_REPLICA + _ALONE * alone)
             yield connection
-
-    def _scrub_soon(self) -> None:
-        """Only its administrator can reach dead rows and the log: docs/privacy.md says how."""

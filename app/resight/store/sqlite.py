@@ -9,17 +9,18 @@ from pathlib import Path
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import OperationalError
 
 from resight.store.database import Database
+from resight.store.pages import PAGE_BYTES, blank_gaps, logged_pages
 
 log = logging.getLogger(__name__)
 
 SCRUB_SECONDS = 1.0
 _PRAGMAS = (
     "trusted_schema = OFF",  # an archive is such a file too, and comes from elsewhere
-    "page_size = 16384",  # several sets of embeddings fit a page
+    f"page_size = {PAGE_BYTES}",
     "journal_mode = WAL",
+    "wal_autocheckpoint = 0",  # the scrubber must see every page that passes through the log
     "synchronous = FULL",  # an answered write survives a power cut
     "foreign_keys = ON",
     "secure_delete = ON",  # freed pages are zeroed
@@ -44,17 +45,19 @@ class Sqlite(Database):
         # make the others poll, and before 3.51.3 a checkpoint that races a write can corrupt it.
         self._writer = threading.Lock()
         self._only_process = FileLock(path.with_name(f"{path.name}.lock"))
-        self._erased = threading.Event()
+        self._path, self._log = path, path.with_name(f"{path.name}-wal")
+        # Closing any handle on the file would drop SQLite's own locks, so this one stays open.
+        self._file = path.open("r+b", buffering=0)
+        self._unscrubbed: set[int] = set()
         self._closed = threading.Event()
-        self._erased.set()  # the last run may have been killed before it could scrub
-        self._scrubber = threading.Thread(target=self._scrub_when_asked, name="scrub", daemon=True)
+        self._scrubber = threading.Thread(target=self._keep_scrubbing, name="scrub", daemon=True)
         self._scrubber.start()
 
     def close(self) -> None:
         self._closed.set()
-        self._erased.set()
         self._scrubber.join()
         super().close()
+        self._file.close()
 
     @contextlib.contextmanager
     def _snapshot(self) -> Iterator[Connection]:
@@ -68,22 +71,27 @@ class Sqlite(Database):
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def _scrub_soon(self) -> None:
-        self._erased.set()
-
-    def _scrub_when_asked(self) -> None:
-        while self._erased.wait() and not self._closed.wait(SCRUB_SECONDS):
-            self._erased.clear()
+    def _keep_scrubbing(self) -> None:
+        closed = False
+        while not closed:
+            closed = self._closed.wait(SCRUB_SECONDS)
             try:
-                with self._writer, self._only_process, self._engine.connect() as connection:
-                    connection.exec_driver_sql("PRAGMA busy_timeout = 50")
-                    busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-                    connection.exec_driver_sql("PRAGMA busy_timeout = 5000")
-            except OperationalError as error:
-                log.warning("the write-ahead log could not be emptied: %s", error.orig)
-                busy = True
-            if busy or self._closed.is_set():  # a reader still needs the old pages
-                self._erased.set()
+                if self._log.exists() and self._log.stat().st_size:
+                    with self._writer, self._only_process:
+                        self._scrub()
+            except (sqlite3.Error, OSError) as error:
+                log.warning("the write-ahead log could not be emptied: %s", error)
+
+    def _scrub(self) -> None:
+        """Move the log into the database, and leave no old copy of a row in either."""
+        self._unscrubbed |= logged_pages(self._log)
+        # A connection of its own, so that every other drops the pages that it has cached.
+        with contextlib.closing(sqlite3.connect(self._path, timeout=0.05)) as own:
+            (busy, _, _) = own.execute("PRAGMA wal_checkpoint(FULL)").fetchone()
+            if not busy:  # otherwise a reader still needs the old pages
+                blank_gaps(self._file, self._unscrubbed)
+                self._unscrubbed.clear()
+                own.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

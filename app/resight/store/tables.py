@@ -68,6 +68,7 @@ galleries = Table(
     schema,
     Column("id", Integer, primary_key=True),
     Column("uid", Name, nullable=False, unique=True),
+    Column("lineage", Name, nullable=False),
     Column("name", Name, nullable=False, unique=True),
     Column("descriptor", Text, nullable=False),
     Column("dimensions", Integer, nullable=False),
@@ -162,6 +163,12 @@ erasures = Table(
     Index("erasures_by_revision", "gallery_id", "revision"),
 )
 erased_galleries = Table("erased_galleries", schema, Column("uid", Name, primary_key=True))
+past_erasures = Table(
+    "past_erasures",  # the markers of galleries that are gone, whose exports may come back
+    schema,
+    Column("lineage", Name, primary_key=True),
+    Column("id", Name, primary_key=True),
+)
 jobs = Table(
     "jobs",
     schema,

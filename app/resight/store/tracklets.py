@@ -22,7 +22,7 @@ from sqlalchemy import (
 from resight.domain.changes import KEY_BITS
 from resight.domain.errors import ConflictError, NotFoundError
 from resight.domain.records import Gallery, Identity, Labels, Tracklet
-from resight.store import galleries
+from resight.store import galleries, tables
 from resight.store.tables import erasures, receipts, tracklets
 
 Value = TypeVar("Value")
@@ -195,16 +195,15 @@ def enrolled_before(
     return [key for key, enrolled_at in rows if enrolled_at < moment]
 
 
-def erased_ids(connection: Connection, gallery: Gallery) -> list[str]:
-    return list(
-        connection.scalars(select(erasures.c.id).where(erasures.c.gallery_id == gallery.id))
-    )
-
-
-def erase_again(connection: Connection, gallery: Gallery, ids: Sequence[str]) -> int:
-    """Erase or reserve these ids in a copy that is older than their erasure."""
-    count, marked = 0, set(erased_ids(connection, gallery))
-    for some in chunks([name for name in ids if name not in marked]):
+def erase_again(connection: Connection, gallery: Gallery) -> int:
+    """In a gallery that has just been copied in, erase or reserve what its lineage has erased."""
+    marked = select(erasures.c.id).join_from(erasures, tables.galleries)
+    here = set(connection.scalars(marked.where(erasures.c.gallery_id == gallery.id)))
+    ids = set(connection.scalars(marked.where(tables.galleries.c.lineage == gallery.lineage)))
+    past = tables.past_erasures.c
+    ids.update(connection.scalars(select(past.id).where(past.lineage == gallery.lineage)))
+    count = 0
+    for some in chunks(list(ids - here)):
         gallery = galleries.begin_revision(connection, gallery)
         erased = set(_erase(connection, gallery, _within(gallery) & tracklets.c.id.in_(some)))
         # No tracklet of this copy ever had the others, so they take a revision that no index reads.

@@ -43,7 +43,7 @@ class Described:
     def emphasis(self, weights: Mapping[Block, float]) -> Floats:
         """What each dimension is scaled by, for the shipped projection alone."""
         widths = [self.blocks[name].shape[1] for name in weights]
-        return np.repeat(np.float32([EMPHASIS.get(name, 1) for name in weights]), widths)
+        return np.repeat(np.array([EMPHASIS.get(name, 1) for name in weights], np.float32), widths)
 
 
 def describe(
