@@ -1,7 +1,7 @@
 """Accuracy at a new site, through a real server: ranks, decisions and probabilities.
 
-Run as `python -m benchmarks.sites DATA DESCRIPTOR:HISTORY ...`. HISTORY is what the gallery had of
-the training half before that was erased: `none`, `unlabelled`, or `labelled` followed by `/adapt`.
+Run as `python -m benchmarks.sites DATA HISTORY[:DESCRIPTOR] ...`. HISTORY is what the gallery
+adapted to before the training half was erased: `none`, `unlabelled` or `labelled`.
 """
 
 import sys
@@ -47,12 +47,12 @@ def searches(client: Client, half: Split, owners: dict[str, str]) -> np.ndarray:
 
 
 def trial(
-    client: Client, half: Split, descriptor: str, history: str
+    client: Client, half: Split, history: str, descriptor: str | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Search with every test person enrolled, and again with every second one erased."""
     client.create_gallery(GALLERY, descriptor=descriptor, keep_frames=False)
     past = enrol(client, half.train if history != "none" else [], labelled=history == "labelled")
-    if history == "labelled":
+    if past:
         client.adapt(GALLERY)
     for tracklet in past:
         client.erase_tracklet(GALLERY, tracklet)

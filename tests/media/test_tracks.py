@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from resight.domain import limits
 from resight.domain.errors import InvalidInputError, ResightError, TooLargeError
 from resight.domain.uploads import Upload
-from resight.media import tracks as module
+from resight.media import track_rows as module
 from resight.media.tracks import read_tracks
 
 HEADER = ["frame", "id", "bb_left", "bb_top", "bb_width", "bb_height", "conf", "x", "y", "z"]

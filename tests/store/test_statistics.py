@@ -8,7 +8,7 @@ from resight.domain.records import Labels, Make
 from resight.matching.projection import unit_length
 from resight.services import statistics
 from resight.services.indexes import Indexes
-from resight.store import galleries, tracklets, vectors
+from resight.store import erasing, galleries, tracklets, vectors
 from resight.store.tracklets import NewTracklet
 from tests.databases import migrated
 
@@ -105,7 +105,7 @@ def test_what_was_learned_outlasts_erasure(site):
     site.enrol(site.people(60) + DAY, "gate")
     with site.database.writing() as connection:
         for tracklet in tracklets.page(connection, site.gallery, 0, 100):
-            tracklets.erase(
+            erasing.erase(
                 connection, galleries.begin_revision(connection, site.gallery), tracklet.key
             )
     people = site.people(3)

@@ -16,7 +16,7 @@ from resight.domain.errors import ConflictError, UnavailableError
 from resight.domain.records import Labels, Make
 from resight.domain.search import Query
 from resight.services import indexes
-from resight.store import galleries, tables, tracklets, vectors
+from resight.store import erasing, galleries, tables, tracklets, vectors
 from resight.store.tracklets import NewTracklet
 from tests.calls import eventually
 from tests.databases import migrated
@@ -81,7 +81,7 @@ def test_erasing_a_gallery_leaves_no_row_of_it(database):
         vectors.put_frames(connection, key, {0: b"jpeg"})
         vectors.put_descriptors(connection, make, {key: np.float16([[1]])})
         gallery = galleries.begin_revision(connection, gallery)
-        tracklets.erase(connection, gallery, add(connection, gallery, "b", 0))
+        erasing.erase(connection, gallery, add(connection, gallery, "b", 0))
         galleries.erase(connection, gallery)
         assert galleries.was_erased(connection, gallery)
         for table in set(tables.schema.tables.values()) - {
@@ -119,13 +119,13 @@ def test_an_index_that_catches_up_now_and_then_equals_one_that_is_loaded_afresh(
                 if kind == "add":
                     truth[add(connection, gallery, str(number), number, name)] = name
                 elif kind == "erase" and truth:
-                    tracklets.erase(connection, gallery, key := list(truth)[person % len(truth)])
+                    erasing.erase(connection, gallery, key := list(truth)[person % len(truth)])
                     del truth[key]
                 elif kind == "rename":
                     tracklets.rename_identity(connection, gallery, name, "p0")
                     truth = {key: "p0" if old == name else old for key, old in truth.items()}
                 elif kind == "erase identity":
-                    tracklets.erase_identity(connection, gallery, name)
+                    erasing.erase_identity(connection, gallery, name)
                     truth = {key: old for key, old in truth.items() if old != name}
             if catch_up:
                 lagging.current(gallery)
@@ -148,7 +148,7 @@ def test_the_memory_of_erased_tracklets_is_given_back(database, monkeypatch):
             add(connection, gallery, str(number), number, "gone" if number else "kept")
     assert len(live.current(gallery).index.table.rows.vectors) == 8
     with database.writing() as connection:
-        tracklets.erase_identity(
+        erasing.erase_identity(
             connection, gallery := galleries.begin_revision(connection, gallery), "gone"
         )
     eventually(lambda: len(live.current(gallery).index.table.rows.vectors) == 1)
@@ -164,7 +164,7 @@ def test_rebalanced_pages_keep_no_copy_of_what_is_erased(database, tmp_path):
     order = rng.permutation(len(names))
     for some in np.split(order[:15_000], 150):
         with database.writing() as connection:
-            tracklets.erase(
+            erasing.erase(
                 connection, galleries.begin_revision(connection, gallery), *keys[some].tolist()
             )
 

@@ -9,7 +9,7 @@ from resight.domain.errors import ConflictError
 from resight.domain.records import Gallery
 from resight.domain.settings import Settings
 from resight.services.transfer import scratch_folder
-from resight.store import audit, copying, galleries, tracklets
+from resight.store import audit, copying, erasing, galleries
 from resight.store.archive import Archive, opened_archive, write_archive
 from resight.store.database import Connection
 from resight.store.library import Library
@@ -79,6 +79,6 @@ def _restore(archive: Archive, target: Connection, replace: bool) -> Restored:
                 raise ConflictError("gallery_exists", detail)
             galleries.drop(target, galleries.locked(target, current))
         copy = copying.copy_gallery(archive.connection, gallery, target)
-        restored.erased_tracklets += tracklets.erase_again(target, copy)
+        restored.erased_tracklets += erasing.erase_again(target, copy)
         restored.galleries.append(galleries.refreshed(target, copy))
     return restored

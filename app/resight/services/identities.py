@@ -7,7 +7,7 @@ from resight.services.galleries import get as gallery_named
 from resight.services.galleries import revising
 from resight.services.jobs import drop_uploads
 from resight.services.service import Service
-from resight.store import audit, galleries, jobs, tracklets
+from resight.store import audit, erasing, galleries, jobs, tracklets
 from resight.store.database import Connection
 
 
@@ -49,7 +49,7 @@ def erase(service: Service, actor: Actor, name: str, identity: str) -> None:
     with revising(service, gallery_named(service, name)) as (connection, gallery):
         if not (waiting := jobs.erase_identity(connection, gallery, identity)):
             _existing(connection, gallery, identity)
-        erased = tracklets.erase_identity(connection, gallery, identity)
+        erased = erasing.erase_identity(connection, gallery, identity)
         audit.add(connection, actor.did("erase", name, *erased))
     drop_uploads(service, waiting)
 

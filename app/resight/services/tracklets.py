@@ -9,7 +9,7 @@ from resight.domain.selection import Flow
 from resight.services.galleries import get as gallery_named
 from resight.services.galleries import revising
 from resight.services.service import Service
-from resight.store import audit, galleries, tracklets, vectors
+from resight.store import audit, erasing, galleries, tracklets, vectors
 
 
 def get(service: Service, name: str, tracklet_id: str) -> Tracklet:
@@ -55,5 +55,5 @@ def relabel(
 
 def erase(service: Service, actor: Actor, name: str, tracklet_id: str) -> None:
     with revising(service, gallery_named(service, name)) as (connection, gallery):
-        tracklets.erase(connection, gallery, tracklets.get(connection, gallery, tracklet_id).key)
+        erasing.erase(connection, gallery, tracklets.get(connection, gallery, tracklet_id).key)
         audit.add(connection, actor.did("erase", name, tracklet_id))

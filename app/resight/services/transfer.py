@@ -11,7 +11,7 @@ from resight.domain.records import Gallery
 from resight.domain.settings import Settings
 from resight.domain.uploads import Spooled
 from resight.services.service import Service
-from resight.store import audit, copying, galleries, tracklets
+from resight.store import audit, copying, erasing, galleries
 from resight.store.archive import opened_archive, write_archive
 from resight.store.blobs import disk_errors
 
@@ -47,7 +47,7 @@ def import_(service: Service, actor: Actor, name: str, upload: Spooled) -> Galle
             service.library.install(bundle, imported=True)
         with service.database.writing(alone=True) as connection:
             copy = copying.copy_gallery(archive.connection, chosen[0], connection, as_new=name)
-            tracklets.erase_again(connection, copy)
+            erasing.erase_again(connection, copy)
             copy = galleries.refreshed(connection, copy)
             audit.add(connection, actor.did("import", name, count=copy.tracklets))
     service.indexes.current(copy)

@@ -12,7 +12,7 @@ from resight.services.galleries import revising
 from resight.services.jobs import UPLOADS, drop_uploads
 from resight.services.service import Service
 from resight.services.transfer import SCRATCH
-from resight.store import audit, galleries, jobs, tracklets
+from resight.store import audit, erasing, galleries, jobs
 from resight.store.blobs import Blobs
 from resight.store.database import Connection
 
@@ -73,7 +73,7 @@ class Upkeep:
                 return False
         with revising(self._service, gallery) as (connection, gallery):
             if keys := _expired(connection, gallery, ERASED_AT_ONCE):
-                ids = tracklets.erase(connection, gallery, *keys)
+                ids = erasing.erase(connection, gallery, *keys)
                 audit.add(connection, Actor.internal("retention").did("erase", gallery.name, *ids))
         return True
 
@@ -99,7 +99,7 @@ class Upkeep:
 
 def _expired(connection: Connection, gallery: Gallery, most: int) -> list[int]:
     days = gallery.retention_days
-    return tracklets.enrolled_before(connection, gallery, _ago(days), most) if days else []
+    return erasing.enrolled_before(connection, gallery, _ago(days), most) if days else []
 
 
 def _ago(days: float) -> datetime:

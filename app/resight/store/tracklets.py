@@ -6,15 +6,12 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from sqlalchemy import (
-    BigInteger,
     ColumnElement,
     Connection,
     Executable,
     bindparam,
-    delete,
     func,
     insert,
-    literal,
     select,
     update,
 )
@@ -22,7 +19,7 @@ from sqlalchemy import (
 from resight.domain.changes import KEY_BITS
 from resight.domain.errors import ConflictError, NotFoundError
 from resight.domain.records import Gallery, Identity, Labels, Tracklet
-from resight.store import galleries, tables
+from resight.store import galleries
 from resight.store.tables import erasures, receipts, tracklets
 
 Value = TypeVar("Value")
@@ -72,9 +69,7 @@ def made_by(
     for some in chunks(ids):
         receipt = (receipts.c.key == tracklets.c.key) & (receipts.c.digest == digest)
         taken = select(tracklets.c.id, receipts.c.key).outerjoin(receipts, receipt)
-        for name, key in connection.execute(
-            taken.where(_within(gallery), tracklets.c.id.in_(some))
-        ):
+        for name, key in connection.execute(taken.where(within(gallery), tracklets.c.id.in_(some))):
             if key is None:
                 detail = f"id: tracklet {name!r} already exists, with other content"
                 raise ConflictError("tracklet_exists", detail)
@@ -122,7 +117,7 @@ def has_receipt(connection: Connection, key: int, digest: bytes) -> bool:
 
 
 def get(connection: Connection, gallery: Gallery, tracklet_id: str) -> Tracklet:
-    found = _records(connection, _RECORD.where(_within(gallery), tracklets.c.id == tracklet_id))
+    found = _records(connection, _RECORD.where(within(gallery), tracklets.c.id == tracklet_id))
     if not found:
         detail = f"gallery {gallery.name!r} has no tracklet {tracklet_id!r}"
         raise NotFoundError("tracklet_not_found", detail)
@@ -147,7 +142,7 @@ def page(
     """In order of enrolment, from the first key above `after`."""
     query = _RECORD.where(seen_by(gallery, camera, after))
     if identity is not None:
-        query = query.where(_labelled(gallery, identity))
+        query = query.where(labelled(gallery, identity))
     return _records(connection, query.order_by(tracklets.c.key).limit(limit))
 
 
@@ -173,7 +168,7 @@ def seen_by(gallery: Gallery, camera: str | None, after: int) -> ColumnElement[b
     """The tracklets above key `after`, of one camera or, for None, of all."""
     first = gallery.id << KEY_BITS  # a gallery's keys are one range, which needs no second index
     keys = tracklets.c.key.between(max(first, after + 1), first + (1 << KEY_BITS) - 1)
-    return keys if camera is None else keys & _within(gallery) & (tracklets.c.camera == camera)
+    return keys if camera is None else keys & within(gallery) & (tracklets.c.camera == camera)
 
 
 def change(connection: Connection, gallery: Gallery, key: int, **values: Any) -> Tracklet:
@@ -182,85 +177,35 @@ def change(connection: Connection, gallery: Gallery, key: int, **values: Any) ->
     return by_keys(connection, [key])[0]
 
 
-def erase(connection: Connection, gallery: Gallery, *keys: int) -> list[str]:
-    return _erase(connection, gallery, tracklets.c.key.in_(keys))
-
-
-def enrolled_before(
-    connection: Connection, gallery: Gallery, moment: datetime, most: int
-) -> list[int]:
-    """Keys are in order of enrolment, so only the first few need be looked at."""
-    query = select(tracklets.c.key, tracklets.c.enrolled_at).where(seen_by(gallery, None, 0))
-    rows = connection.execute(query.order_by(tracklets.c.key).limit(most))
-    return [key for key, enrolled_at in rows if enrolled_at < moment]
-
-
-def erase_again(connection: Connection, gallery: Gallery) -> int:
-    """In a gallery that has just been copied in, erase or reserve what its lineage has erased."""
-    marked = select(erasures.c.id).join_from(erasures, tables.galleries)
-    here = set(connection.scalars(marked.where(erasures.c.gallery_id == gallery.id)))
-    ids = set(connection.scalars(marked.where(tables.galleries.c.lineage == gallery.lineage)))
-    past = tables.past_erasures.c
-    ids.update(connection.scalars(select(past.id).where(past.lineage == gallery.lineage)))
-    count = 0
-    for some in chunks(list(ids - here)):
-        gallery = galleries.begin_revision(connection, gallery)
-        erased = set(_erase(connection, gallery, _within(gallery) & tracklets.c.id.in_(some)))
-        # No tracklet of this copy ever had the others, so they take a revision that no index reads.
-        never = {"gallery_id": gallery.id, "key": gallery.next_key, "revision": 0}
-        if reserved := [never | {"id": name} for name in some if name not in erased]:
-            connection.execute(insert(erasures), reserved)
-        count += len(erased)
-    return count
-
-
 def cameras(connection: Connection, gallery: Gallery) -> list[str]:
-    named = select(tracklets.c.camera).where(_within(gallery), tracklets.c.camera.is_not(None))
+    named = select(tracklets.c.camera).where(within(gallery), tracklets.c.camera.is_not(None))
     return list(connection.scalars(named.distinct()))
 
 
 def identities(connection: Connection, gallery: Gallery, after: str, limit: int) -> list[Identity]:
     query = select(tracklets.c.identity, func.count()).where(
-        _within(gallery), tracklets.c.identity > after
+        within(gallery), tracklets.c.identity > after
     )
     query = query.group_by(tracklets.c.identity).order_by(tracklets.c.identity).limit(limit)
     return [Identity(*row) for row in connection.execute(query)]
 
 
 def identity_size(connection: Connection, gallery: Gallery, name: str) -> int:
-    return connection.execute(select(func.count()).where(_labelled(gallery, name))).scalar_one()
+    return connection.execute(select(func.count()).where(labelled(gallery, name))).scalar_one()
 
 
 def rename_identity(connection: Connection, gallery: Gallery, old: str, new: str) -> list[str]:
-    statement = update(tracklets).where(_labelled(gallery, old))
+    statement = update(tracklets).where(labelled(gallery, old))
     renamed = statement.values(identity=new, revision=gallery.revision)
     return list(connection.scalars(renamed.returning(tracklets.c.id)))
 
 
-def erase_identity(connection: Connection, gallery: Gallery, name: str) -> list[str]:
-    return _erase(connection, gallery, _labelled(gallery, name))
-
-
-def _erase(connection: Connection, gallery: Gallery, which: ColumnElement[bool]) -> list[str]:
-    """Vectors, frames and receipts go with the row. A marker keeps the id from coming back."""
-    markers = select(
-        tracklets.c.gallery_id,
-        tracklets.c.id,
-        tracklets.c.key,
-        literal(gallery.revision, BigInteger),
-    )
-    connection.execute(insert(erasures).from_select(list(erasures.c), markers.where(which)))
-    erased = list(connection.scalars(delete(tracklets).where(which).returning(tracklets.c.id)))
-    galleries.change(connection, gallery, tracklets=gallery.tracklets - len(erased))
-    return erased
-
-
-def _within(gallery: Gallery) -> ColumnElement[bool]:
+def within(gallery: Gallery) -> ColumnElement[bool]:
     return tracklets.c.gallery_id == gallery.id
 
 
-def _labelled(gallery: Gallery, name: str) -> ColumnElement[bool]:
-    return _within(gallery) & (tracklets.c.identity == name)
+def labelled(gallery: Gallery, name: str) -> ColumnElement[bool]:
+    return within(gallery) & (tracklets.c.identity == name)
 
 
 def _records(connection: Connection, query: Executable) -> list[Tracklet]:
