@@ -14,11 +14,17 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.timing import serving, timed
+from resight.client import Client
 from resight.domain.uploads import Upload
 from resight.media.figures import walk
 from resight.media.images import encode_jpeg
 
 PEOPLE = 21
+GALLERIES = {
+    "default": {},
+    "accurate": {"profile": "accurate"},
+    "walking-cycle": {"descriptor": "walking-cycle"},
+}
 PEER_FRAMES = 15
 """Torchreid's default for a tracklet."""
 
@@ -55,11 +61,24 @@ def osnet() -> None:
     )
 
 
+def stored_bytes(client: Client, tracklets: list[list[Upload]]) -> float:
+    """An export is the gallery's own database, and a model that does not grow."""
+    client.create_gallery("stored")
+    sizes = []
+    with tempfile.TemporaryDirectory() as folder:
+        for number, some in enumerate((tracklets[:1], tracklets[1:])):
+            for frames in some:
+                client.enrol_tracklet("stored", frames)
+            client.export_gallery("stored", path := Path(folder, f"{number}.zip"))
+            sizes.append(path.stat().st_size)
+    return (sizes[1] - sizes[0]) / (len(tracklets) - 1)
+
+
 def main() -> None:
     enrolled, probes = ([tracklet(n, camera) for n in range(PEOPLE)] for camera in (0, 1))
     with serving() as (client, server):
-        for gallery in ("walking-cycle", "ffn-lomo"):
-            client.create_gallery(gallery, descriptor=gallery)
+        for gallery, options in GALLERIES.items():
+            client.create_gallery(gallery, **options)
             enrol, search = partial(client.enrol_tracklet, gallery), partial(client.search, gallery)
             timed(f"{gallery}: enrol a still", enrol, [frames[:1] for frames in enrolled])
             timed(f"{gallery}: enrol 100 frames", enrol, enrolled)
@@ -74,13 +93,14 @@ def main() -> None:
                 list(clients.map(enrol, probes * 2))
             rate = 2 * PEOPLE / (time.perf_counter() - start)
             print(f"{gallery}: 8 clients enrol {rate:.1f} tracklets a second")
+        print(f"default: 100 frames take {stored_bytes(client, enrolled) / 1000:.0f} KB to store")
         with tempfile.TemporaryDirectory() as folder:
             for upload in probes[0]:
                 Path(folder, upload.name).write_bytes(upload.content)
             settings = os.environ | {"RESIGHT_URL": server.url, "RESIGHT_API_KEY": server.key}
             run = partial(subprocess.check_output, env=settings)
             for command in ("enroll", "search"):
-                line = [sys.executable, "-m", "resight", command, folder, "-g", "walking-cycle"]
+                line = [sys.executable, "-m", "resight", command, folder, "-g", "default"]
                 # The same folder from the same camera would be skipped as already in.
                 lines = [[*line, "--camera", f"camera-{n}"] for n in range(6)]
                 timed(f"`resight {command}`, 100 frames", run, lines)

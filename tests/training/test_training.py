@@ -141,9 +141,17 @@ def test_softening_blends_the_trunk_and_measures_its_batch_norms_again(samples):
     tuned, head = next(network.trunk.parameters()).clone(), network.classifier.weight.clone()
     torch.manual_seed(1)  # this trunk's "pretrained" weights are its random ones
     original = next(Network(SMALL.architecture, 4).trunk.parameters())
+    start = Network(SMALL.architecture, 4)
     torch.manual_seed(1)
-    soften(network, 0.75, samples, 0)
-    torch.testing.assert_close(next(network.trunk.parameters()), 0.75 * tuned + 0.25 * original)
+    soften(
+        network,
+        SMALL.model_copy(update={"tuned_share": 0.8, "start_share": 0.5}),
+        start,
+        samples,
+        0,
+    )
+    expected = 0.4 * tuned + 0.1 * original + 0.5 * next(start.trunk.parameters())
+    torch.testing.assert_close(next(network.trunk.parameters()), expected)
     assert torch.equal(network.classifier.weight, head)
     frames = torch.from_numpy(next(iter(Batches(samples, SMALL, [5]))).frames)
     assert 0.5 < network.describe(network(frames))["fc6"].std(0).mean() < 1.5

@@ -54,7 +54,7 @@ class Calibration:
     tail_share: float = 0.01
     """The share of pairs that lie nearer than where `tail_power` was measured."""
     people: float = 0
-    tail_factor: float = 1.15
+    tail_factor: float = 1.1
     """Scales the power beyond the runners-up. Look-alikes lower it. It is above 1 because the
     nearest pairs of a gallery share a camera, and so a background, which a probe seldom does."""
     roc_exponent: float = 0.15

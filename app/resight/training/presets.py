@@ -20,14 +20,17 @@ class Recipe(Strict):
     tuned_share: float = Field(default=1.0, exclude=True)
     """How much of the final trunk is the tuned one rather than the pretrained. It is applied after
     the last checkpoint, which therefore does not record it."""
+    start_share: float = Field(default=0.0, exclude=True)
+    """How much of the final trunk is then that of the bundle which the run started from."""
 
 
 _DINOV2 = Architecture(trunk="dinov2-small", height=126, width=56, fusion=NARROW_FUSION)
 
 PRESETS = {
-    # Each share is the least that cost held-out people nothing.
     "dinov2-small": Recipe(architecture=_DINOV2, tuned_share=0.65),
-    "dinov2-small-hard": Recipe(architecture=_DINOV2, augmentation=1.7, tuned_share=0.8),
+    "dinov2-small-hard": Recipe(
+        architecture=_DINOV2, augmentation=1.7, tuned_share=0.8, start_share=0.5
+    ),
     # The papers start these two from ImageNet weights that are not published in a safe format,
     # so they start from none, at a rate to suit.
     "vgg-m": Recipe(

@@ -64,11 +64,11 @@ def train(run: Run, report: Callable[[Progress], None], track: Tracker) -> Bundl
     trainer = Trainer(
         samples, recipe, run.checkpoint, run.seed, fingerprint(samples, run.seed) + origin
     )
-    if run.start:
-        trainer.start_from(load_network(run.start))
+    if start := run.start and load_network(run.start):
+        trainer.start_from(start)
     trainer.train(60 * run.minutes, report)
     if recipe.tuned_share < 1:
-        soften(trainer.network, recipe.tuned_share, samples, run.seed)
+        soften(trainer.network, recipe, start, samples, run.seed)
 
     descriptors = dict(DESCRIPTORS)
     if not recipe.architecture.fusion:

@@ -14,11 +14,15 @@ BATCHES, PEOPLE = 10, 24
 
 
 @torch.no_grad()
-def soften(network: Network, tuned_share: float, samples: Samples, seed: int) -> None:
-    """Blend the trunk with its pretrained weights, and measure every batch norm again."""
+def soften(
+    network: Network, recipe: Recipe, start: Network | None, samples: Samples, seed: int
+) -> None:
+    """Blend the trunk with its pretrained weights and its start's, and measure its norms again."""
     pretrained = build_trunk(network.architecture, pretrained=True)[0]
-    for tuned, original in zip(network.trunk.parameters(), pretrained.parameters(), strict=True):
-        tuned.lerp_(original.to(tuned.device), 1 - tuned_share)
+    blends = [(pretrained, 1 - recipe.tuned_share)]
+    for other, share in blends + ([(start.trunk, recipe.start_share)] if start else []):
+        for tuned, theirs in zip(network.trunk.parameters(), other.parameters(), strict=True):
+            tuned.lerp_(theirs.to(tuned.device), share)
     network.eval()
     for layer in network.modules():
         if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
