@@ -43,8 +43,8 @@ def network(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def stripes(network, server):
-    folder = network.with_name("stripes")
+def stripes(network, server, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wrapped") / "stripes"
     models("wrap", network, "--out", folder, "--pixels", "imagenet", "--height", 64, "--width", 32)
     assert "Installed stripes@" in models("install", folder, **server.settings)
     return Bundle.open(folder)
