@@ -64,7 +64,8 @@ def train(run: Run, report: Callable[[Progress], None], track: Tracker) -> Bundl
     trainer = Trainer(
         samples, recipe, run.checkpoint, run.seed, fingerprint(samples, run.seed) + origin
     )
-    if start := run.start and load_network(run.start):
+    start = load_network(run.start) if run.start else None
+    if start:
         trainer.start_from(start)
     trainer.train(60 * run.minutes, report)
     if recipe.tuned_share < 1:
