@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol, TypedDict
 
 from resight.domain import limits
 from resight.domain.errors import InvalidInputError
-from resight.domain.uploads import Box, Upload
+from resight.domain.uploads import Box, Upload, pixels_of
 from resight.media.paths import read_uploads
 
 
@@ -119,8 +119,7 @@ def _boxes(boxes: Any) -> list[Box]:
 def _cut(array: Any, box: Box) -> Any:
     """The pixels that the server would cut."""
     left, top, across, down = (number if abs(number) < 1e6 else -1e6 for number in box)
-    rows = slice(max(0, round(top)), max(0, round(top + down)))
-    crop = array[rows, max(0, round(left)) : max(0, round(left + across))]
+    crop = array[pixels_of((left, top, across, down))]
     if min(crop.shape[:2]) < limits.SMALLEST_SIDE:
         detail = (
             f"box: {','.join(f'{number:g}' for number in box)} leaves under "

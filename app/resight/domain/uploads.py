@@ -30,6 +30,13 @@ class Spooled:
     sha256: bytes
 
 
+def pixels_of(box: Box) -> tuple[slice, slice]:
+    """The rows and columns that a box covers, for the server and for a client that cuts its own."""
+    left, top, width, height = box
+    rows = slice(max(0, round(top)), max(0, round(top + height)))
+    return rows, slice(max(0, round(left)), max(0, round(left + width)))
+
+
 def with_boxes(uploads: list[Upload], boxes: Sequence[Box], part: str = "box") -> list[Upload]:
     """One box holds for every file, and one file is cut once for each box."""
     if not boxes:

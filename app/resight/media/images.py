@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 from resight.domain import limits
 from resight.domain.arrays import Crop
 from resight.domain.errors import InvalidInputError, ResightError, TooLargeError
-from resight.domain.uploads import Box
+from resight.domain.uploads import Box, pixels_of
 from resight.media.resize import shrink
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "PPM")
@@ -114,8 +114,7 @@ def cut_boxes(name: str, picture: Image.Image, boxes: Sequence[Box]) -> list[Cro
         whole, crops = upright(picture), []
     height, width = whole.shape[:2]
     for left, top, across, down in boxes:
-        rows = slice(max(0, round(top)), max(0, round(top + down)))
-        crop = whole[rows, max(0, round(left)) : max(0, round(left + across))]
+        crop = whole[pixels_of((left, top, across, down))]
         if min(crop.shape[:2]) < limits.SMALLEST_SIDE:
             detail = (
                 f"{name}: the box {left:g},{top:g},{across:g},{down:g} lies outside the "
