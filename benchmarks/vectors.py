@@ -1,99 +1,119 @@
-"""Set search over HTTP in a large external gallery, beside FAISS over all vectors in process.
+"""External galleries, small and large: enrolling, searching, listing, erasing and restarting.
 
-Run as `python -m benchmarks.vectors [TRACKLETS]`.
+Run as `python -m benchmarks.vectors [TRACKLETS ...]`. Each million takes 2 GB of memory and 5 GB of
+disk. Above LARGEST_WHOLE, the peers and the search beside writes are left out, as they double that.
 """
 
+import base64
 import sys
+import tempfile
 import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
-import faiss
+import httpx
 import numpy as np
+from benchmarks.interfaces import raw_http
 
-from benchmarks.timing import serving, timed
-from resight.matching.sets import Sets, set_distances
+from benchmarks import pressure, sightings, vector_peers
+from benchmarks.sightings import BATCH, Site, recall
+from benchmarks.timing import heading, serving, timed
+from resight.client import Client
 
-DIMENSIONS, UPLOAD, PROBES = 128, 20_000, 31
-SPECTRUM = (1 / np.arange(1, DIMENSIONS + 1) ** 0.6).astype(np.float32)
+SIZES = (10_000, 1_000_000)
+LARGEST_WHOLE = 2_000_000
+PROBES, STARTS = 100, 3
 SEARCHES = {
-    "d_avg": {},
+    "a filter that keeps 50%": {"cameras": [str(number) for number in range(50)]},
+    "a filter that keeps 1%": {"cameras": ["7"]},
+    "a filter that keeps 0.01%": {"cameras": ["rare"]},
     "d_min": {"distance": "d_min"},
     "grouped by identity": {"group_by": "identity"},
-    "filter that keeps 50%": {"cameras": [str(n) for n in range(50)]},
-    "filter that keeps 1%": {"cameras": ["7"]},
 }
 
 
-def sightings(rng: np.random.Generator, people: np.ndarray) -> Sets:
-    """One to eight vectors that wander, as a view of someone does while they walk past."""
-    counts = rng.integers(1, 9, len(people))
-    steps = 0.25 * SPECTRUM * rng.standard_normal((len(people), 8, DIMENSIONS), np.float32)
-    steps[:, 0] *= 2
-    walked = people[:, None] + steps.cumsum(1)
-    return Sets.packed(walked[np.arange(8) < counts[:, None]], counts)
+def uploads(site: Site) -> Iterator[bytes]:
+    """Each is made while the one before it is sent."""
+    with ThreadPoolExecutor(1) as maker:
+        coming = maker.submit(site.upload, 0)
+        for first in site.batches():
+            ready, coming = coming.result(), maker.submit(site.upload, first + BATCH)
+            yield ready
 
 
-def peer(index: faiss.Index, sets: Sets, owners: np.ndarray, probe: np.ndarray) -> set[int]:
-    near = np.unique(owners[index.search(probe, 200)[1]])
-    return set(near[np.argsort(set_distances(probe, sets.subset(near)))[:10]])
+def searches(
+    client: Client, http: httpx.Client, probes: list[np.ndarray], *, every: bool
+) -> tuple[float, list[set[int]]]:
+    """Return the plain search's median, and each probe's true best."""
+    search, row = partial(sightings.search, http), partial(timed, unit="searches")
+    truth = row("search: exact", partial(search, exact=True), probes).answers
+    plain = row("search", search, probes * 3)
+    print(f"  recall@10 {recall(plain.answers, truth):.3f}")
+    row("search, by the client", lambda probe: client.search("g", vectors=probe), probes)
+    for name, options in SEARCHES.items() if every else ():
+        timing = row(f"search: {name}", partial(search, **options), probes)
+        found = recall(timing.answers, [search(one, exact=True, **options) for one in probes])
+        print(f"  recall@10 {found:.3f}; {timing.median / plain.median:.1f} times the plain search")
+    return plain.median, truth
 
 
-def recall(found: list[set], expected: list[set]) -> float:
-    return float(np.mean([len(a & b) / len(b) for a, b in zip(found, expected, strict=False)]))
+def records(http: httpx.Client, site: Site) -> None:
+    """From places all through the gallery."""
+    numbers = np.linspace(0, site.tracklets - 1_000, 100).astype(int).tolist()
+    first = http.get("/galleries/g/tracklets", params={"limit": 1}).json()["next_cursor"]
+    key = int(base64.urlsafe_b64decode(first))
+
+    def page(path: str, place: object, **more: str) -> None:
+        cursor = base64.urlsafe_b64encode(str(place).encode()).decode()
+        http.get(f"/galleries/g/{path}", params={"cursor": cursor, **more})
+
+    timed("a page of tracklets", lambda n: page("tracklets", key + n), numbers)
+    timed("a page of one camera's", lambda _: page("tracklets", key, camera="7"), numbers)
+    timed("a page of one identity's", lambda n: page("tracklets", 0, identity=str(n // 5)), numbers)
+    timed("a page of identities", lambda n: page("identities", n // 5), numbers)
+    timed("erase a tracklet", lambda n: http.delete(f"/galleries/g/tracklets/{n - n % 7}"), numbers)
 
 
-def main(tracklets: int = 200_000) -> None:
-    rng = np.random.default_rng(7)
-    people = SPECTRUM * rng.standard_normal((tracklets // 5, DIMENSIONS), np.float32)
-    probes = [sightings(rng, people[[n]])[0] for n in range(PROBES)]
-    parts, seconds = [], 0.0
-    with serving() as (client, _):
-        client.create_gallery("g", descriptor="external", dimensions=DIMENSIONS)
-        for first in range(0, tracklets, UPLOAD):
-            ids = np.arange(first, min(first + UPLOAD, tracklets))
-            who = rng.integers(len(people), size=len(ids))
-            parts.append(part := sightings(rng, people[who]))
-            labels = {"ids": ids, "identities": who, "cameras": ids % 100}
-            start = time.perf_counter()
-            client.enrol_vectors("g", part.vectors, counts=part.counts, **labels)
-            seconds += time.perf_counter() - start
-        print(f"{tracklets:,} tracklets enrolled at {tracklets / seconds:,.0f} a second")
+def start(folder: Path, probe: np.ndarray | None) -> float:
+    """Seconds until the server is ready and, given a probe, has answered it."""
+    started = time.perf_counter()
+    with serving(folder) as (client, _):
+        if probe is not None:
+            client.search("g", vectors=probe)
+        return time.perf_counter() - started
 
-        def search(probe: np.ndarray, **options: object) -> set[int]:
-            matches = client.search("g", vectors=probe, **options).matches
-            return {int(match.tracklet_id) for match in matches}
 
-        truth = timed("exact", partial(search, exact=True), probes)
-        for name, options in SEARCHES.items():
-            found = timed(name, partial(search, **options), probes)
-            expected = (
-                [search(probe, exact=True, **options) for probe in probes] if options else truth
-            )
-            print(f"  recall@10 {recall(found, expected):.3f}")
+def measure(site: Site, folder: Path) -> float:
+    """Return the plain search's median."""
+    heading(f"{site.tracklets:,} tracklets of vectors, over HTTP")
+    probes, whole = site.probes(PROBES), site.tracklets <= LARGEST_WHOLE
+    with serving(folder) as (client, server), raw_http(server) as http:
+        sightings.create(http)
+        enrol = partial(sightings.enrol, http)
+        timed("enrol a batch", enrol, uploads(site), items=BATCH, unit="tracklets", warm_up=0)
+        pressure.settle(client)
+        median, truth = searches(client, http, probes, every=whole)
+        records(http, site)
+    with tempfile.TemporaryDirectory() as empty:
+        starts = [(start(Path(empty), None), start(folder, probes[0])) for _ in range(STARTS)]
+    bare, full = np.median(starts, axis=0)
+    print(f"restart: {full:.1f} s, {full / bare:.2f} times the {bare:.1f} s of an empty server")
+    if whole:
+        with serving(folder) as (client, server):
+            pressure.search_beside_writes(client, server, site, probes)
+        vector_peers.compare(site, probes, truth, median)
+    return median
 
-    sets = Sets.packed(
-        *(np.concatenate([vars(one)[name] for one in parts]) for name in ("vectors", "counts"))
-    )
-    owners = np.repeat(np.arange(tracklets), sets.counts)
-    index = faiss.IndexFlatL2(DIMENSIONS)
-    index.add(sets.vectors)
-    timed("FAISS flat, rescored", partial(peer, index, sets, owners), probes[:8])
-    cells = int(len(owners) ** 0.5)
-    index = faiss.index_factory(DIMENSIONS, f"IVF{cells},Flat")
-    index.train(sets.vectors[: 40 * cells])
-    index.add(sets.vectors)
-    index.nprobe = 4
-    while (
-        index.nprobe < cells
-        and recall([peer(index, sets, owners, one) for one in probes], truth) < 0.99
-    ):
-        index.nprobe = index.nprobe * 3 // 2
-    timed(
-        f"FAISS IVF at recall 0.99 ({index.nprobe} cells), rescored",
-        partial(peer, index, sets, owners),
-        probes,
-    )
+
+def main(sizes: list[int]) -> None:
+    medians = []
+    for size in sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            medians.append(measure(Site(size), Path(folder)))
+    print(f"\nThe last gallery's search takes {medians[-1] / medians[0]:.1f} times the first's.")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main([int(size) for size in sys.argv[1:]] or list(SIZES))

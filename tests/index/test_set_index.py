@@ -1,73 +1,17 @@
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from dataclasses import replace
+from threading import Event
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from resight.domain.changes import NO_TIME, Entries, microseconds, moment_at
+from resight.domain.changes import moment_at
 from resight.domain.search import Query
 from resight.index.set_index import SetIndex, Tuning
 from resight.index.shortlist import Shortlister
-
-CAMERAS = ["gate", "hall", "roof", None]
-
-
-@dataclass
-class Stored:
-    vectors: np.ndarray
-    identity: str | None
-    camera: str | None
-    time: int
-
-
-def random_sets(rng, keys, dimensions, people=30):
-    def one():
-        centre = rng.normal(size=dimensions) / np.arange(1, dimensions + 1) ** 0.7
-        vectors = centre + 0.03 * rng.normal(size=(rng.integers(1, 5), dimensions))
-        identity = f"p{rng.integers(people)}" if rng.random() < 0.7 else None
-        time = int(rng.integers(100)) if rng.random() < 0.8 else NO_TIME
-        return Stored(vectors.astype(np.float32), identity, CAMERAS[rng.integers(4)], time)
-
-    return {int(key): one() for key in keys}
-
-
-def put(index, sets):
-    stored = sets.values()
-    index.table.put(
-        Entries(
-            np.array(list(sets)),
-            [one.identity for one in stored],
-            [one.camera for one in stored],
-            np.array([one.time for one in stored]),
-            np.array([len(one.vectors) for one in stored]),
-            np.concatenate([one.vectors for one in stored]),
-        )
-    )
-
-
-def full_scan(sets, probe, query, leave_out=None):
-    scored = []
-    for key, one in sets.items():
-        timed = one.time != NO_TIME
-        if (
-            key == leave_out
-            or (query.cameras and one.camera not in query.cameras)
-            or one.camera in query.exclude_cameras
-            or (query.after and not (timed and one.time >= microseconds(query.after)))
-            or (query.before and not (timed and one.time < microseconds(query.before)))
-        ):
-            continue
-        pairs = np.linalg.norm(probe.astype(float)[:, None] - one.vectors, axis=2)
-        average = (pairs.min(0).mean() + pairs.min(1).mean()) / 2
-        scored.append((pairs.min() if query.distance == "d_min" else average, key))
-    best = {}
-    for distance, key in sorted(scored):
-        group = (query.group_by == "identity" and sets[key].identity) or key
-        best.setdefault(group, (key, distance))
-    return dict(list(best.values())[: query.k])
-
+from tests.sets import Stored, full_scan, put, random_sets, tidy
 
 cameras = st.lists(st.sampled_from(["gate", "hall", "roof", "new"]), max_size=2).map(tuple)
 moments = st.none() | st.integers(0, 100).map(moment_at)
@@ -82,7 +26,9 @@ queries = st.builds(
     st.sampled_from(["tracklet", "identity"]),
     st.booleans(),
 )
-steps = st.lists(st.sampled_from(["add", "erase", "change", "tidy"]), min_size=2, max_size=6)
+steps = st.lists(
+    st.sampled_from(["add", "erase", "change", "tidy", "compact"]), min_size=2, max_size=6
+)
 
 
 @given(st.integers(0, 2**32), st.sampled_from([3, 16]), steps, queries)
@@ -97,17 +43,19 @@ def test_the_index_equals_a_full_scan_under_adds_erasures_and_filters(
     )
     for step in ["add", "add", "tidy", *steps]:
         some = rng.permutation(list(truth))[: len(truth) // 4].astype(int)
-        if step == "tidy" and index.behind:
-            index.extend_shortlister()
+        if step == "tidy":
+            tidy(index)
+        elif step == "compact":
+            tidy(index := index.compacted(index.table.rows))
         elif step == "erase":
             index.table.remove(np.append(some, made + 5))
             truth = {key: one for key, one in truth.items() if key not in set(some)}
-        elif step != "tidy":
+        else:
             keys = some if step == "change" else range(made, made := made + 700)
             put(index, sets := random_sets(rng, keys, dimensions))
             truth |= sets
     own = int(rng.choice(list(truth)))
-    np.testing.assert_array_equal(index.vectors_of(own), truth[own].vectors)
+    np.testing.assert_allclose(index.vectors_of(own), truth[own].vectors, atol=1e-5)
     for asked in (query, Query(query.k, distance=query.distance, group_by=query.group_by)):
         hits = index.search(truth[own].vectors, asked, leave_out=own)
         expected = full_scan(truth, truth[own].vectors, asked, leave_out=own)
@@ -124,14 +72,16 @@ def large():
     for one in sets.values():
         one.vectors += 1000  # far from the origin, and not a whole number of codes wide
     put(index, sets)
-    index.extend_shortlister()
+    tidy(index)
     return index, sets
 
 
 def test_a_large_gallery_is_shortlisted_unless_exact_is_asked_for(large, monkeypatch):
     (index, sets), sizes, nearest = large, [], Shortlister.nearest
     monkeypatch.setattr(
-        Shortlister, "nearest", lambda *given: sizes.append(len(found := nearest(*given))) or found
+        Shortlister,
+        "nearest",
+        lambda *given, **named: sizes.append(len(found := nearest(*given, **named))) or found,
     )
     query = Query(cameras=("gate",))
     for exact in (False, True):
@@ -146,7 +96,7 @@ def test_one_identity_that_fills_the_shortlist_does_not_hide_the_others():
     for key in range(400):
         sets[key] = Stored(sets[0].vectors + np.float32(key * 1e-4), "regular", None, 0)
     put(index, sets)
-    index.extend_shortlister()
+    tidy(index)
     query = Query(k=5, group_by="identity")
     assert index.search(sets[0].vectors, query).keys.tolist() == list(
         full_scan(sets, sets[0].vectors, query)
@@ -164,8 +114,7 @@ def test_a_search_never_sees_half_of_a_change():
     def rewrite():
         for _ in range(300):
             put(index, {key: sets[key] for key in expected})
-            if index.behind:
-                index.extend_shortlister()
+            tidy(index)
 
     with ThreadPoolExecutor(1) as pool:
         writer = pool.submit(rewrite)
@@ -181,7 +130,7 @@ def test_vectors_that_suit_the_codes_badly_are_still_found(far):
     for key in range(far):
         sets[key].vectors += 500
     put(index, sets)
-    index.extend_shortlister()
+    tidy(index)
     for key in (0, 700, 2999):
         found = index.search(sets[key].vectors, Query(k=2)).keys
         assert found.tolist() == list(full_scan(sets, sets[key].vectors, Query(k=2)))
@@ -192,6 +141,48 @@ def test_an_earlier_state_can_be_searched_after_later_writes():
     put(index, sets := random_sets(rng, range(1000), 8))
     rows = index.table.rows
     put(index, random_sets(rng, range(2000), 8))
-    index.extend_shortlister()
+    tidy(index)
     found = index.search(sets[0].vectors, Query(), rows=rows).keys
     assert found.tolist() == list(full_scan(sets, sets[0].vectors, Query()))
+
+
+def test_d_min_finds_a_set_by_one_of_its_views_when_its_mean_is_far_away():
+    rng, index = np.random.default_rng(5), SetIndex(16, Tuning(20, 2, 300, 20))
+    sets = random_sets(rng, range(3000), 16)
+    probe = sets[0].vectors
+    sets[1] = Stored(np.vstack([probe[:1], -4 * probe[:1]]), None, None, 0)
+    put(index, sets)
+    tidy(index)
+    assert index.search(probe, Query(k=1, distance="d_min"), leave_out=0).keys.tolist() == [1]
+
+
+def test_points_that_do_not_gather_into_cells_are_still_found():
+    """A gallery this small stands for a vast one, in which few cells are searched at first."""
+    rng, index = np.random.default_rng(6), SetIndex(48, Tuning(200, 10, 300, 20, typical=1000))
+    points = rng.normal(size=(6000, 1, 48)).astype(np.float32)
+    put(index, sets := {key: Stored(one, None, None, 0) for key, one in enumerate(points)})
+    tidy(index)
+    found = 0
+    for probe in rng.normal(size=(30, 1, 48)).astype(np.float32):
+        best = np.linalg.norm(points - probe, axis=2)[:, 0].argsort()[:10]
+        found += np.isin(best, index.search(probe, Query()).keys).sum()
+    assert found >= 0.98 * 300
+    assert index.shortlister.cells > 30
+    assert len(sets) == index.shortlister.size
+
+
+def test_the_nearest_being_erased_does_not_hide_the_rest():
+    rng, index = np.random.default_rng(7), SetIndex(8, Tuning(50, 5, 300, 20))
+    put(index, sets := random_sets(rng, range(3000), 8))
+    tidy(index)
+    probe = sets[0].vectors
+    index.table.remove(gone := np.array(list(full_scan(sets, probe, Query(k=45)))))
+    left = {key: one for key, one in sets.items() if key not in gone}
+    hits = index.search(probe, Query())
+    assert (hits.keys.tolist(), hits.candidates) == (list(full_scan(left, probe, Query())), 2955)
+
+
+def test_training_stops_when_it_is_told_to(large):
+    (stop := Event()).set()
+    with pytest.raises(CancelledError):
+        large[0].trained(stop)

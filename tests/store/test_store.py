@@ -146,12 +146,12 @@ def test_the_memory_of_erased_tracklets_is_given_back(database, monkeypatch):
         with database.writing() as connection:
             gallery = galleries.begin_revision(connection, gallery)
             add(connection, gallery, str(number), number, "gone" if number else "kept")
-    assert len(live.current(gallery).index.table.rows.vectors) == 8
+    assert len(live.current(gallery).rows) == 8
     with database.writing() as connection:
         erasing.erase_identity(
             connection, gallery := galleries.begin_revision(connection, gallery), "gone"
         )
-    eventually(lambda: len(live.current(gallery).index.table.rows.vectors) == 1)
+    eventually(lambda: len(live.current(gallery).rows) == 1)
 
 
 def test_rebalanced_pages_keep_no_copy_of_what_is_erased(database, tmp_path):

@@ -41,16 +41,16 @@ _OPERATIONS = {
 }
 RULES = {name: rule for rule, names in _OPERATIONS.items() for name in names.split()}
 
-_Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+BEARER = HTTPBearer(auto_error=False)
+_Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)]
 
 
 async def admit(request: Request, service: ServiceDep, credentials: _Credentials) -> Actor:
     """Runs before any of the body is read."""
     if credentials is None:
         raise UnauthorizedError("unauthorized", "send the API key as 'Authorization: Bearer KEY'")
-    key, route = keys.ADMIN, request.scope["route"]
-    if not keys.is_admin(service, credentials.credentials):
-        key = await run_in_threadpool(keys.stored, service, credentials.credentials)
+    secret, route = credentials.credentials, request.scope["route"]
+    key = keys.known(service, secret) or await run_in_threadpool(keys.stored, service, secret)
     request.state.key_id = key.id
     actor, gallery = Actor(key, route.name, request_id.get()), request.path_params.get("name")
     if any("\0" in text for text in request.path_params.values()):

@@ -99,19 +99,19 @@ def _no_files() -> InvalidInputError:
 
 async def _held(request: Request) -> AsyncIterator[Body]:
     """Pictures are never written to disk on their way in."""
-    async with _read(request, None) as body:
+    async with read_body(request, None) as body:
         yield body
 
 
 async def _spooled(request: Request, service: ServiceDep) -> AsyncIterator[Body]:
     """Footage and archives go to a file with no name, which not even a crash leaves behind."""
     with disk_errors(), tempfile.TemporaryFile(dir=service.settings.data_dir) as spool:
-        async with _read(request, spool) as body:
+        async with read_body(request, spool) as body:
             yield body
 
 
 @contextlib.asynccontextmanager
-async def _read(request: Request, spool: IO[bytes] | None) -> AsyncIterator[Body]:
+async def read_body(request: Request, spool: IO[bytes] | None) -> AsyncIterator[Body]:
     kind, options = parse_options_header(request.headers.get("content-type", ""))
     body = Body(is_form=kind == "multipart/form-data")
     most_held = limits.REQUEST_BYTES if body.is_form else limits.JSON_BYTES

@@ -1,9 +1,11 @@
 """Running the service under uvicorn."""
 
 import contextlib
+import gc
 import logging
 import signal
 import socket
+import sys
 
 import uvicorn
 
@@ -46,4 +48,13 @@ def serve(settings: Settings, host: str, port: int) -> None:
             timeout_keep_alive=75,
             timeout_graceful_shutdown=GRACE_SECONDS,
         )
+        _keep_searches_prompt()
         uvicorn.Server(config).run([listener])
+
+
+def _keep_searches_prompt() -> None:
+    # A search lets go of the GIL dozens of times, and would wait 5 ms behind bulk work for each.
+    sys.setswitchinterval(0.0001)
+    # A full collection stops every thread while it walks the modules, which never become garbage.
+    gc.freeze()
+    gc.set_threshold(5_000)

@@ -4,18 +4,30 @@ There is one writer at a time. It appends beyond what readers can see, marks the
 a version that readers have not reached, and then publishes both at once as a new `Rows`.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from resight.domain.arrays import Flags, Floats, Ints
-from resight.domain.changes import Entries, ordinals
-from resight.matching.sets import Sets
+from resight.domain.changes import Entries, label_codes, ordinals
+from resight.index.packed import Arena, PackedSets, pack
+from resight.index.records import Blocks, record_words
 
-NO_LABEL = -1
+FACTS = np.dtype([(name, "<i8") for name in ("key", "identity", "camera", "time", "count")])
+"""All that is known of a slot but its vectors. Labels are `label_codes`."""
 _NEVER = np.iinfo(np.uint32).max
+_COLUMNS = {
+    "keys": np.int64,
+    "deaths": np.uint32,
+    "identities": np.int64,
+    "cameras": np.int32,
+    "times": np.int64,
+    "places": np.int64,
+    "counts": np.int64,
+}
 
 
 @dataclass(frozen=True)
@@ -25,93 +37,100 @@ class Rows:
     keys: Ints
     deaths: NDArray[np.uint32]
     """The version at which each slot died."""
-    identities: NDArray[np.int32]
+    identities: Ints
     cameras: NDArray[np.int32]
+    """Small numbers, so that a filter is a short table."""
     times: Ints
-    starts: Ints
+    places: Ints
     counts: Ints
-    vectors: Floats
+    blocks: Blocks
+    dimensions: int
+    camera_numbers: dict[int, int] = field(default_factory=dict)
+    """By each camera's code, in the order of the numbers."""
     version: int = 0
+    dead: int = 0
 
-    def alive(self) -> Flags:
-        return self.deaths > self.version
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def alive(self, slots: Ints | slice = slice(None)) -> Flags:
+        return self.deaths[slots] > self.version
 
     @property
-    def sets(self) -> Sets:
-        return Sets(self.vectors, self.starts, self.counts)
+    def sets(self) -> PackedSets:
+        return PackedSets(self.blocks, self.dimensions, self.places, self.counts)
+
+    def facts(self, slots: Ints | slice) -> NDArray[Any]:
+        facts = np.empty(len(keys := self.keys[slots]), FACTS)
+        facts["key"], facts["identity"] = keys, self.identities[slots]
+        facts["time"], facts["count"] = self.times[slots], self.counts[slots]
+        facts["camera"] = np.array(list(self.camera_numbers), np.int64)[self.cameras[slots]]
+        return facts
 
 
 class SetTable:
     def __init__(self, dimensions: int) -> None:
-        def empty(dtype: type) -> NDArray[Any]:
-            return np.empty(0, dtype)
-
-        ints, codes = empty(np.int64), empty(np.int32)
-        self.rows = Rows(
-            ints,
-            empty(np.uint32),
-            codes,
-            codes,
-            ints,
-            ints,
-            ints,
-            np.empty((0, dimensions), np.float32),
-        )
-        self.camera_codes: dict[str, int] = {}
-        self.dead = 0
-        self._identity_codes: dict[str, int] = {}
-        self._room = self.rows
-        self._slots = ints
+        self._arena, self._slots = Arena(), np.empty(0, np.int64)
+        self._room: dict[str, Any] = {name: np.empty(0, kind) for name, kind in _COLUMNS.items()}
+        self.rows = Rows(**self._room, blocks=self._arena.blocks, dimensions=dimensions)
 
     def slot_of(self, key: int) -> int | None:
         ordinal, slots = int(ordinals(np.array(key))), self._slots
         return int(slots[ordinal]) if ordinal < len(slots) and slots[ordinal] >= 0 else None
 
     def put(self, entries: Entries) -> None:
-        rows, places = self.rows, ordinals(entries.keys)
-        added = Rows(
-            entries.keys,
-            np.full(len(places), _NEVER),
-            _encode(entries.identities, self._identity_codes),
-            _encode(entries.cameras, self.camera_codes),
-            entries.times,
-            len(rows.vectors) + np.cumsum(entries.counts) - entries.counts,
-            entries.counts,
-            entries.vectors,
-        )
-        visible: dict[str, Any] = {}
-        for name in vars(added).keys() - {"version"}:
-            values, used = getattr(added, name), len(getattr(rows, name))
-            room: Any = _with_room(getattr(self._room, name), used, used + len(values))
-            room[used : used + len(values)] = values
-            self._room = replace(self._room, **{name: room})
-            visible[name] = room[: used + len(values)]
-        if (needed := places.max() + 1) > len(self._slots):
-            self._slots = np.pad(self._slots, (0, needed), constant_values=-1)
-        self._publish(replace(rows, **visible), dying=self._slots[places])
-        self._slots[places] = len(rows.keys) + np.arange(len(places))
+        facts = np.empty(len(entries.keys), FACTS)
+        facts["key"], facts["time"], facts["count"] = entries.keys, entries.times, entries.counts
+        facts["identity"], facts["camera"] = map(label_codes, (entries.identities, entries.cameras))
+        self.append(facts, lambda words: pack(entries.vectors, entries.counts, words))
+
+    def append(
+        self, facts: NDArray[Any], fill: Callable[[Floats], object], living: Flags | None = None
+    ) -> None:
+        """`fill` writes the sets' records into the words that it is given."""
+        rows, living = self.rows, np.ones(len(facts), bool) if living is None else living
+        places, words = self._arena.reserve(record_words(facts["count"].copy(), rows.dimensions))
+        fill(words)
+        codes, which = np.unique(facts["camera"], return_inverse=True)
+        numbers = rows.camera_numbers.copy()
+        cameras = np.array([numbers.setdefault(code, len(numbers)) for code in codes.tolist()])
+        added = {
+            "keys": facts["key"],
+            "deaths": np.where(living, _NEVER, 0),
+            "identities": facts["identity"],
+            "cameras": cameras[which],
+            "times": facts["time"],
+            "places": places,
+            "counts": facts["count"],
+        }
+        used, needed = len(rows), len(rows) + len(facts)
+        for name, values in added.items():
+            self._room[name] = _with_room(self._room[name], used, needed)
+            self._room[name][used:needed] = values
+        visible: dict[str, Any] = {name: room[:needed] for name, room in self._room.items()}
+        visible["dead"] = rows.dead + int(np.count_nonzero(~living))
+        own = ordinals(facts["key"][living])
+        if (most := own.max(initial=0) + 1) > len(self._slots):
+            self._slots = np.pad(self._slots, (0, most), constant_values=-1)
+        grown = replace(rows, **visible, blocks=self._arena.blocks, camera_numbers=numbers)
+        self._publish(grown, dying=self._slots[own])
+        self._slots[own] = used + np.flatnonzero(living)
 
     def remove(self, keys: Ints) -> None:
-        places = ordinals(keys)
-        places = places[places < len(self._slots)]
-        self._publish(self.rows, dying=self._slots[places])
-        self._slots[places] = -1
+        own = ordinals(keys)
+        own = own[own < len(self._slots)]
+        self._publish(self.rows, dying=self._slots[own])
+        self._slots[own] = -1
 
     def _publish(self, rows: Rows, dying: Ints) -> None:
         dying = dying[dying >= 0]
         rows.deaths[dying] = rows.version + 1
-        self.rows = replace(rows, version=rows.version + 1)
-        self.dead += len(dying)
-
-
-def _encode(labels: list[str | None], codes: dict[str, int]) -> NDArray[np.int32]:
-    found = [NO_LABEL if label is None else codes.setdefault(label, len(codes)) for label in labels]
-    return np.array(found, np.int32)
+        self.rows = replace(rows, version=rows.version + 1, dead=rows.dead + len(dying))
 
 
 def _with_room(array: NDArray[Any], used: int, needed: int) -> NDArray[Any]:
     if needed <= len(array):
         return array
-    larger = np.empty((2 * needed, *array.shape[1:]), array.dtype)  # untouched pages cost nothing
+    larger = np.empty(2 * needed, array.dtype)  # untouched pages cost nothing
     larger[:used] = array[:used]
     return larger

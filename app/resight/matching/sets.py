@@ -9,6 +9,9 @@ from numba import njit
 from resight.domain.arrays import Floats, Ints
 from resight.domain.search import Distance
 
+FAST_SUMS = {"reassoc", "contract", "nsz"}
+"""What lets a sum use vector instructions, while infinity keeps its meaning."""
+
 
 @dataclass(frozen=True)
 class Sets:
@@ -62,37 +65,51 @@ def distance_matrix(
     return np.stack([set_distances(probes[i], sets, distance, l1=l1) for i in range(len(probes))])
 
 
-# Differences are taken directly: |x|^2 + |y|^2 - 2xy cancels to noise for the nearest matches.
-@njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"})
+@njit(nogil=True, cache=True)
 def _distances(
     probe: Floats, vectors: Floats, starts: Ints, counts: Ints, minimum: bool, l1: bool
 ) -> Floats:
-    distances = np.empty(len(starts), np.float32)
-    forward = np.empty(len(probe), np.float32)
+    distances, room = np.empty(len(starts), np.float32), np.empty(len(probe), np.float32)
     for index in range(len(starts)):
-        forward[:] = np.inf
-        backward = 0.0
-        for row in range(starts[index], starts[index] + counts[index]):
-            y = vectors[row]
-            nearest = np.float32(np.inf)
-            for i in range(len(probe)):
-                x = probe[i]
-                gap = np.float32(0)
-                if l1:
-                    for d in range(len(x)):
-                        gap += abs(x[d] - y[d])
-                else:
-                    for d in range(len(x)):
-                        gap += (x[d] - y[d]) * (x[d] - y[d])
-                    gap = np.sqrt(gap)
-                nearest = min(nearest, gap)
-                forward[i] = min(forward[i], gap)
-            backward += float(nearest)
-        if minimum:
-            distances[index] = forward.min()
-        else:
-            distances[index] = (forward.mean() + backward / counts[index]) / 2
+        first = starts[index]
+        distances[index] = set_distance(
+            probe, vectors, first, first + counts[index], minimum, l1, room
+        )
     return distances
+
+
+@njit(nogil=True, cache=True, fastmath=FAST_SUMS)
+def set_distance(
+    probe: Floats, vectors: Floats, first: int, end: int, minimum: bool, l1: bool, forward: Floats
+) -> float:
+    """To the set `vectors[first:end]`, for compiled callers. `forward` is [len(probe)] of room."""
+    forward[:] = np.inf
+    backward, last = 0.0, len(probe) - 1
+    # Two rows against two of the probe's, so that each load serves twice. An odd one is repeated.
+    for row in range(first, end, 2):
+        other = min(row + 1, end - 1)
+        nearest = others_nearest = np.float32(np.inf)
+        for i in range(0, len(probe), 2):
+            j = min(i + 1, last)
+            a = b = c = e = np.float32(0)
+            # Differences are taken directly: |x|^2 + |y|^2 - 2xy cancels to noise when near.
+            for d in range(probe.shape[1]):
+                x, w, y, z = probe[i, d], probe[j, d], vectors[row, d], vectors[other, d]
+                if l1:
+                    a, b, c, e = a + abs(x - y), b + abs(w - y), c + abs(x - z), e + abs(w - z)
+                else:
+                    a, b = a + (x - y) * (x - y), b + (w - y) * (w - y)
+                    c, e = c + (x - z) * (x - z), e + (w - z) * (w - z)
+            nearest, others_nearest = min(nearest, a, b), min(others_nearest, c, e)
+            forward[i], forward[j] = min(forward[i], a, c), min(forward[j], b, e)
+        backward += float(nearest if l1 else np.sqrt(nearest))
+        if other > row:
+            backward += float(others_nearest if l1 else np.sqrt(others_nearest))
+    least, total = np.float32(np.inf), 0.0
+    for i in range(len(probe)):
+        gap = forward[i] if l1 else np.sqrt(forward[i])
+        least, total = min(least, gap), total + float(gap)
+    return float(least) if minimum else (total / len(probe) + backward / (end - first)) / 2
 
 
 @njit(nogil=True, cache=True)

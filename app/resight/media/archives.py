@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,6 +12,9 @@ from resight.domain.errors import InvalidInputError, TooLargeError
 from resight.domain.uploads import Upload, check_file_name
 from resight.media.paths import is_litter, natural_key
 
+_STEP = 2**18
+"""Bytes at a time, since no other thread runs during a copy or a count."""
+
 
 def is_zip(content: bytes) -> bool:
     return content[:4] in (b"PK\x03\x04", b"PK\x05\x06")
@@ -19,7 +23,9 @@ def is_zip(content: bytes) -> bool:
 @contextlib.contextmanager
 def open_zip(upload: Upload) -> Iterator[zipfile.ZipFile]:
     # The directory is parsed whole on opening, so its entries are counted first.
-    if upload.content.count(b"PK\x01\x02") > limits.ZIP_MEMBERS:
+    starts = range(0, len(upload.content), _STEP)
+    entries = sum(upload.content.count(b"PK\x01\x02", at, at + _STEP + 3) for at in starts)
+    if entries > limits.ZIP_MEMBERS:
         detail = f"{upload.name}: the archive has over {limits.ZIP_MEMBERS:,} members"
         raise TooLargeError("too_many_frames", detail)
     try:
@@ -32,9 +38,10 @@ def open_zip(upload: Upload) -> Iterator[zipfile.ZipFile]:
 
 
 def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    # Asking for the declared size, not for everything, bounds a member that lies about it.
+    # Asking for a step, not for everything, bounds a member that lies about its size.
     with archive.open(member) as stream:
-        return stream.read(member.file_size)
+        shutil.copyfileobj(stream, content := io.BytesIO(), _STEP)
+    return content.getvalue()
 
 
 def unzip_crops(upload: Upload) -> list[Upload]:

@@ -1,6 +1,7 @@
 """Backing a whole site up, and restoring it. Both work on its storage, not through a server."""
 
 import os
+import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from resight.domain.access import Actor
 from resight.domain.errors import ConflictError
 from resight.domain.records import Gallery
 from resight.domain.settings import Settings
+from resight.services import snapshots
 from resight.services.transfer import scratch_folder
 from resight.store import audit, copying, erasing, galleries
 from resight.store.archive import Archive, opened_archive, write_archive
@@ -61,6 +63,8 @@ def restore(settings: Settings, path: Path, *, replace: bool) -> Restored:
             restored = _restore(archive, connection, replace)
             names = [gallery.name for gallery in restored.galleries]
             audit.add(connection, Actor.internal("restore").did("import", None, galleries=names))
+        # They may hold what the backup has just erased, and no server is there to scrub them.
+        shutil.rmtree(settings.data_dir / snapshots.FOLDER, ignore_errors=True)
     return restored
 
 

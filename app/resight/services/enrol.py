@@ -4,6 +4,7 @@ import io
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Literal
 
 import msgspec
@@ -113,13 +114,14 @@ def work(service: Service, run: jobs.Run) -> dict[str, Any]:
 def enrol_vectors(
     service: Service, gallery: Gallery, sets: Sets, ids: list[str], labels: list[Labels]
 ) -> None:
-    facts = [ids, [tuple(vars(one).values()) for one in labels]]
-    digest = writing.digest_of([*facts], [sets.counts.tobytes(), sets.vectors.tobytes()])
+    arrays = (array.data.cast("B") for array in (sets.counts, sets.vectors))
+    digest = writing.digest_of([], [msgspec.json.encode([ids, labels], order="sorted"), *arrays])
     new = list(map(NewTracklet, ids, labels, sets.counts.tolist()))
     with revising(service, gallery) as (connection, gallery):
         if not tracklets.earlier_attempt(connection, gallery, ids, digest):
             keys = tracklets.add(connection, gallery, new, digest)
-            embeddings = {key: sets[index] for index, key in enumerate(keys)}
+            spans = pairwise([0, *np.cumsum(sets.counts).tolist()])
+            embeddings = {key: sets.vectors[a:b] for key, (a, b) in zip(keys, spans, strict=True)}
             vectors.put_embeddings(connection, gallery.build, embeddings)
 
 

@@ -61,8 +61,7 @@ def fresh_make(
 
 
 def get(service: Service, name: str) -> Gallery:
-    with service.database.reading() as connection:
-        return galleries.named(connection, name)
+    return service.database.remembering(("gallery", name), lambda at: galleries.named(at, name))
 
 
 def page(service: Service, after: str, limit: int, within: list[str] | None) -> list[Gallery]:
@@ -94,15 +93,14 @@ def revising(
     service: Service, gallery: Gallery, *, alone: bool = False
 ) -> Iterator[tuple[Connection, Gallery]]:
     """One write to a gallery's tracklets. The index takes it in before the caller can answer."""
-    with (
-        service.metrics.stage("commit"),
-        service.database.writing(alone=alone) as connection,
-    ):
-        gallery = galleries.begin_revision(connection, gallery)
-        yield connection, gallery
-    # The write stands whatever happens now, and a search catches up for itself.
-    with service.metrics.stage("index"), contextlib.suppress(NotFoundError, UnavailableError):
-        service.indexes.current(gallery)
+    with contextlib.ExitStack() as answering:
+        with service.metrics.stage("commit"), service.database.writing(alone=alone) as connection:
+            gallery = galleries.begin_revision(connection, gallery)
+            yield connection, gallery
+            answering.enter_context(service.indexes.unanswered(gallery))
+        # The write stands whatever happens now, and a search catches up for itself.
+        with service.metrics.stage("index"), contextlib.suppress(NotFoundError, UnavailableError):
+            service.indexes.current(gallery)
 
 
 def require_external(gallery: Gallery) -> None:

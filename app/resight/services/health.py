@@ -18,6 +18,8 @@ def metrics(service: Service, held_bytes: int) -> bytes:
     gauges = service.metrics
     for lane, depth in service.worker.waiting().items():
         gauges.queue_depth.labels(lane).set(depth)
+    gauges.queue_depth.labels("indexes").set(len(service.indexes.untidy))
+    gauges.queue_depth.labels("snapshots").set(service.snapshots.behind())
     gauges.held_bytes.set(held_bytes)
     ready = False
     with contextlib.suppress(UnavailableError):

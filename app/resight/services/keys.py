@@ -10,6 +10,7 @@ from resight.domain.errors import InvalidInputError, UnauthorizedError
 from resight.domain.settings import Settings
 from resight.services.service import Service
 from resight.store import audit, keys
+from resight.store.database import Connection
 
 log = logging.getLogger(__name__)
 
@@ -35,17 +36,23 @@ def admin_key(settings: Settings) -> str:
     return key
 
 
-def is_admin(service: Service, secret: str) -> bool:
-    return secrets.compare_digest(secret.encode(), service.admin_key.encode())
+def known(service: Service, secret: str) -> Key | None:
+    """The key, if it can be told with no wait."""
+    if secrets.compare_digest(secret.encode(), service.admin_key.encode()):
+        return ADMIN
+    key: Key | None = service.database.remembers(_digest(secret))
+    return key
 
 
 def stored(service: Service, secret: str) -> Key:
-    """Read afresh for each request, so that a revocation holds at once on every replica."""
-    with service.database.reading() as connection:
-        key = keys.valid(connection, _digest(secret))
-    if key is None:
-        raise UnauthorizedError("unauthorized", "the API key is not valid")
-    return key
+    """A shared database is read each time, so a revocation holds at once on every replica."""
+
+    def read(connection: Connection) -> Key:
+        if (key := keys.valid(connection, _digest(secret))) is None:
+            raise UnauthorizedError("unauthorized", "the API key is not valid")
+        return key
+
+    return service.database.remembering(_digest(secret), read)
 
 
 def create(

@@ -12,6 +12,7 @@ from resight.services.keys import admin_key
 from resight.services.metrics import Metrics
 from resight.services.runner import Runner
 from resight.services.service import Service
+from resight.services.snapshots import Snapshots
 from resight.services.upkeep import Upkeep
 from resight.store.library import Library
 from resight.store.opening import opened
@@ -31,12 +32,13 @@ def running(settings: Settings) -> Iterator[Service]:
         worker, started = _worker(settings, bundle)  # it loads its network while galleries load
         parts.callback(worker.stop)
         indexes = parts.enter_context(contextlib.closing(Indexes(database)))
-        indexes.load_all()
+        snapshots = Snapshots(settings.data_dir, database, indexes)
+        parts.callback(snapshots.close)
         audit = parts.enter_context(contextlib.closing(AuditLog(database)))
         if started:
             started.result()
         service = Service(
-            settings, library, bundle, database, indexes, worker, audit, Metrics(), key
+            settings, library, bundle, database, indexes, snapshots, worker, audit, Metrics(), key
         )
         parts.enter_context(contextlib.closing(Upkeep(service)))
         parts.enter_context(contextlib.closing(Runner(service)))

@@ -1,11 +1,12 @@
 """Ranking a gallery's tracklets against a probe, and comparing two probes."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from resight.domain.arrays import Floats
-from resight.domain.records import Gallery, Tracklet
+from resight.domain.records import Gallery
 from resight.domain.search import Decision, Distance, Query
 from resight.index.hits import Hits
 from resight.matching import rerank
@@ -19,17 +20,11 @@ from resight.store import galleries, tracklets
 
 
 @dataclass(frozen=True)
-class Match:
-    tracklet: Tracklet
-    distance: float
-    probability: float | None
-
-
-@dataclass(frozen=True)
 class Found:
     generation: int
     decision: Decision | None
-    matches: list[Match]
+    matches: list[dict[str, Any]]
+    """Each has its tracklet's id and labels, its distance and its probability."""
 
 
 @dataclass(frozen=True)
@@ -48,24 +43,24 @@ def search(service: Service, gallery: Gallery, probe: Probe, query: Query) -> Fo
             hits, neighbours = _ranked(live, vectors, probe.key, query, NEIGHBOURS * calibrated)
         keys = hits.keys[: query.k].tolist()
         with service.database.reading() as connection:
-            found = tracklets.by_keys(connection, keys)
-            if len(found) == len(keys):
-                break
-            gallery = galleries.refreshed(connection, gallery)  # a match was erased just now
+            found = tracklets.labels_of(connection, keys)
+        if len(found) == len(keys):
+            break
+        gallery = _caught_up(service, gallery)  # a match was erased just now
     decision: Decision | None = "unknown" if calibrated else None
     probabilities: dict[int, float] = {}
     if calibrated and found:
         judged = neighbours.followed_by(hits)
-        verdict = _calibration(live, probe.camera, found[0].camera).judge(
-            vectors, judged.sets, neighbours.identities, hits.candidates
+        verdict = _calibration(live, probe.camera, found[0]["camera"]).judge(
+            vectors, judged.sets.unpacked(), neighbours.identities, hits.candidates
         )
         # The verdict is on the nearest tracklet, so re-ranking must have kept that person first.
-        firsts = neighbours[np.array([0])].followed_by(hits[np.array([0])])
-        if not query.rerank or same_person(firsts.sets.means(), firsts.identities, REPEAT).all():
+        if not query.rerank or _one_person(neighbours[:1].followed_by(hits[:1])):
             decision = _decision(gallery, verdict)
         probabilities = dict(zip(judged.keys.tolist(), verdict.probabilities.tolist(), strict=True))
-    matches = list(map(Match, found, hits.distances.tolist(), map(probabilities.get, keys)))
-    return Found(live.gallery.generation, decision, matches)
+    for match, key, distance in zip(found, keys, hits.distances.tolist(), strict=False):
+        match.update(distance=distance, probability=probabilities.get(key))
+    return Found(live.gallery.generation, decision, found)
 
 
 def _ranked(
@@ -75,17 +70,20 @@ def _ranked(
     depth = max(depth, rerank.DEPTH * query.rerank)
     nearest = replace(query, k=max(query.k, depth), group_by="tracklet") if depth else query
     hits = neighbours = live.index.search(probe, nearest, leave_out, live.rows)
-    if query.group_by != nearest.group_by:
+    if query.group_by != nearest.group_by and len((hits := neighbours.grouped()).keys) < query.k:
         hits = live.index.search(probe, query, leave_out, live.rows)
     if query.rerank and len(hits.keys):
-        count = min(len(neighbours.keys), rerank.DEPTH)
-        sets = Sets.of(
-            [thinned(one) for one in (probe, *(neighbours.sets[n] for n in range(count)))]
-        )
+        parts = neighbours[: rerank.DEPTH].sets.in_parts()
+        others = (part[n] for _, part in parts for n in range(len(part)))
+        sets = Sets.of([thinned(probe), *(thinned(one).copy() for one in others)])
         order = rerank.reranked(distance_matrix(sets, sets, query.distance)).argsort(kind="stable")
         hits = neighbours[order].followed_by(hits)
         hits = hits.grouped() if query.group_by == "identity" else hits
     return hits, neighbours
+
+
+def _one_person(hits: Hits) -> bool:
+    return bool(same_person(hits.sets.unpacked().means(), hits.identities, REPEAT).all())
 
 
 def verify(
@@ -107,13 +105,19 @@ def verify(
 
 def _embedded(service: Service, gallery: Gallery, *probes: Probe) -> tuple[Live, list[Floats]]:
     while True:
-        live = service.indexes.current(gallery)
+        live = service.indexes.answered(gallery)
         with service.metrics.stage("project"):
             found = [one for probe in probes if (one := probe.vectors_in(live)) is not None]
         if len(found) == len(probes):
             return live, found
-        with service.database.reading() as connection:
-            gallery = galleries.refreshed(connection, gallery)
+        gallery = _caught_up(service, gallery)
+
+
+def _caught_up(service: Service, gallery: Gallery) -> Gallery:
+    with service.database.reading() as connection:
+        gallery = galleries.refreshed(connection, gallery)
+    service.indexes.current(gallery)
+    return gallery
 
 
 def _calibration(live: Live, camera: str | None, other: str | None) -> Calibration:

@@ -8,6 +8,7 @@ from resight.domain.settings import Settings
 from resight.services.audit import AuditLog
 from resight.services.indexes import Indexes
 from resight.services.metrics import Metrics
+from resight.services.snapshots import Snapshots
 from resight.store.blobs import Blobs
 from resight.store.database import Database
 from resight.store.library import Library
@@ -21,6 +22,7 @@ class Service:
     default_model: Bundle
     database: Database
     indexes: Indexes
+    snapshots: Snapshots
     worker: Worker
     audit: AuditLog
     metrics: Metrics

@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from resight.domain.arrays import Floats, Ints
-from resight.domain.changes import Entries
+from resight.domain.arrays import Floats
+from resight.domain.changes import Entries, label_codes
 from resight.domain.records import Gallery
 from resight.matching.calibration import Calibration
 from resight.matching.offsets import FEWEST_PEOPLE, Offset, person_shares
@@ -29,7 +29,7 @@ def refresh(connection: Connection, gallery: Gallery, cameras: Iterable[str | No
         return gallery
     recent = vectors.entries_in_order(connection, gallery, None, 0, STRETCH, newest=True)
     recent = offsets.every(connection, gallery).corrected(recent)
-    fitted = Calibration.fit(_means(recent), _identities(recent))
+    fitted = Calibration.fit(_means(recent), label_codes(recent.identities))
     calibration = Calibration(**gallery.calibration or {})
     # After erasures, a few people must not undo what many showed.
     if fitted.people >= max(FEWEST_PEOPLE, min(calibration.people, SETTLED_PEOPLE) / 2):
@@ -48,7 +48,7 @@ def _advance(connection: Connection, gallery: Gallery, camera: str | None) -> bo
             break
         batch = vectors.entries_in_order(connection, gallery, camera, stretch.last_key, STRETCH)
         means = _means(batch)
-        shares = person_shares(means, _identities(batch))
+        shares = person_shares(means, label_codes(batch.identities))
         if shares.sum() >= FEWEST_PEOPLE:
             if stretch.tracklets >= STRETCH:
                 stretch = replace(stretch, first_key=int(batch.keys[0]), tracklets=0)
@@ -72,8 +72,3 @@ def _first_guess(connection: Connection, gallery: Gallery) -> Offset:
 
 def _means(entries: Entries) -> Floats:
     return Sets.packed(entries.vectors, entries.counts).means()
-
-
-def _identities(entries: Entries) -> Ints:
-    codes = {name: code for code, name in enumerate(entries.identities) if name is not None}
-    return np.array([codes[name] if name else -1 for name in entries.identities], np.int64)

@@ -56,7 +56,7 @@ class Upkeep:
             self._closed.wait(ROUND_SECONDS)
 
     def _round(self) -> None:
-        loaded = self._service.indexes.loaded()
+        loaded = {live.gallery.id for live in self._service.indexes.every()}
         with self._database.reading() as connection:
             every = {gallery.id: gallery for gallery in galleries.page(connection)}
         for gone in loaded - every.keys():
@@ -64,7 +64,7 @@ class Upkeep:
         for gallery in every.values():
             while gallery.retention_days and not self._closed.is_set() and self._expire(gallery):
                 pass
-            self._service.indexes.current(gallery)  # so that no search waits for others' writes
+            self._service.indexes.answered(gallery)  # so that no search waits for others' writes
 
     def _expire(self, gallery: Gallery) -> bool:
         """Erase some of what has outlasted the retention, and return whether there was any."""

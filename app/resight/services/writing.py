@@ -76,7 +76,7 @@ def put(
         vectors.put_flow(connection, key, one.selection.flow)
 
 
-def digest_of(facts: list[object], contents: Sequence[bytes]) -> bytes:
+def digest_of(facts: list[object], contents: Sequence[bytes | memoryview]) -> bytes:
     """What tells a retry from another request."""
     sizes = [len(content) for content in contents]
     digest = hashlib.sha256(json.dumps([facts, sizes], default=str, sort_keys=True).encode())

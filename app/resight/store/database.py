@@ -3,8 +3,9 @@
 import contextlib
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager
+from typing import Any, TypeVar
 
 from alembic import command
 from alembic.config import Config
@@ -21,6 +22,8 @@ from resight.domain.resources import shipped
 
 __all__ = ["Connection", "Database"]
 
+Value = TypeVar("Value")
+
 
 class Database(ABC):
     shared: bool
@@ -29,12 +32,27 @@ class Database(ABC):
     def __init__(self, engine: Engine, name: str) -> None:
         self._engine, self.name = engine, name
         self._places = threading.Semaphore(limits.WAITING_WRITES)
+        self._remembered: dict[Hashable, Any] | None = None
+        """An engine that hears of every write sets a new one after each commit."""
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Connection]:
         """One consistent snapshot, which writers do not wait for."""
         with _told("could not be read"), self._snapshot() as connection:
             yield connection
+
+    def remembering(self, what: Hashable, read: Callable[[Connection], Value]) -> Value:
+        """Read a small thing, or give what was read before if nothing has been written since."""
+        remembered = {} if (now := self._remembered) is None else now
+        if what not in remembered:
+            with self.reading() as connection:
+                remembered[what] = read(connection)
+        value: Value = remembered[what]
+        return value
+
+    def remembers(self, what: Hashable) -> Any:
+        """What `remembering` would give with no wait, or None."""
+        return (self._remembered or {}).get(what)
 
     @contextlib.contextmanager
     def writing(self, *, alone: bool = False) -> Iterator[Connection]:

@@ -16,6 +16,8 @@ from resight.store.pages import PAGE_BYTES, blank_gaps, logged_pages
 log = logging.getLogger(__name__)
 
 SCRUB_SECONDS = 1.0
+READER_CACHE_KIB, WRITER_CACHE_KIB = 2_048, 131_072
+"""A large write comes back to the same index pages, and would log each again and again."""
 _PRAGMAS = (
     "trusted_schema = OFF",  # an archive is such a file too, and comes from elsewhere
     f"page_size = {PAGE_BYTES}",
@@ -62,14 +64,22 @@ class Sqlite(Database):
     @contextlib.contextmanager
     def _snapshot(self) -> Iterator[Connection]:
         with self._engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN")
+            _run(connection, "BEGIN")
             yield connection
 
     @contextlib.contextmanager
     def _transaction(self, alone: bool) -> Iterator[Connection]:
-        with self._writer, self._only_process, self._engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
+        with self._writer, self._only_process, self._engine.connect() as connection:
+            connection.exec_driver_sql(f"PRAGMA cache_size = -{WRITER_CACHE_KIB}")
+            try:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+                self._remembered = None
+                connection.commit()
+            finally:
+                self._remembered = {}
+                connection.rollback()
+                connection.exec_driver_sql(f"PRAGMA cache_size = -{READER_CACHE_KIB}")
 
     def _keep_scrubbing(self) -> None:
         closed = False
@@ -92,6 +102,11 @@ class Sqlite(Database):
                 blank_gaps(self._file, self._unscrubbed)
                 self._unscrubbed.clear()
                 own.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _run(connection: Connection, statement: str) -> None:
+    """For one that touches no file, and so cannot fail. SQLAlchemy would take ten times as long."""
+    connection.connection.cursor().execute(statement)
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

@@ -1,9 +1,11 @@
 """Tracklets' rows. A function that writes takes the gallery from `galleries.begin_revision`."""
 
+import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import (
     ColumnElement,
@@ -11,7 +13,6 @@ from sqlalchemy import (
     Executable,
     bindparam,
     func,
-    insert,
     select,
     update,
 )
@@ -20,16 +21,19 @@ from resight.domain.changes import KEY_BITS
 from resight.domain.errors import ConflictError, NotFoundError
 from resight.domain.records import Gallery, Identity, Labels, Tracklet
 from resight.store import galleries
+from resight.store.bulk import insert_columns
 from resight.store.tables import erasures, receipts, tracklets
 
 Value = TypeVar("Value")
 
 _RECORD = select(*(tracklets.c[field.name] for field in fields(Tracklet)))
 _BY_KEYS = _RECORD.where(tracklets.c.key.in_(bindparam("keys", expanding=True)))
+_LABELS = {"tracklet_id": tracklets.c.id} | {
+    label.name: tracklets.c[label.name] for label in fields(Labels)
+}
 
 
-@dataclass(frozen=True)
-class NewTracklet:
+class NewTracklet(NamedTuple):
     id: str
     labels: Labels
     vectors: int
@@ -87,19 +91,15 @@ def add(
         "first_revision": gallery.revision,
         "enrolled_at": datetime.now(UTC),
     }
-    rows = [
-        {
-            "key": key,
-            "id": one.id,
-            "vectors": one.vectors,
-            "frames": one.frames,
-            "selection": one.selection,
-        }
-        | vars(one.labels)
-        | shared
-        for key, one in zip(keys, new, strict=True)
-    ]
-    connection.execute(insert(tracklets), rows)
+    paths = {name: name for name in ("id", "vectors", "frames", "selection")}
+    paths |= {label.name: f"labels.{label.name}" for label in fields(Labels)}
+    insert_columns(
+        connection,
+        tracklets,
+        key=keys,
+        **{name: [value] * len(new) for name, value in shared.items()},
+        **{name: list(map(attrgetter(path), new)) for name, path in paths.items()},
+    )
     add_receipts(connection, keys, digest)
     galleries.change(
         connection, gallery, next_key=keys[-1] + 1, tracklets=gallery.tracklets + len(new)
@@ -108,7 +108,7 @@ def add(
 
 
 def add_receipts(connection: Connection, keys: Sequence[int], digest: bytes) -> None:
-    connection.execute(insert(receipts), [{"key": key, "digest": digest} for key in keys])
+    insert_columns(connection, receipts, key=keys, digest=[digest] * len(keys))
 
 
 def has_receipt(connection: Connection, key: int, digest: bytes) -> bool:
@@ -129,6 +129,22 @@ def by_keys(connection: Connection, keys: Sequence[int]) -> list[Tracklet]:
     rows = (row for some in chunks(keys) for row in connection.execute(_BY_KEYS, {"keys": some}))
     found = {row.key: Tracklet(*row) for row in rows}
     return [found[key] for key in keys if key in found]
+
+
+def labels_of(connection: Connection, keys: Sequence[int]) -> list[dict[str, Any]]:
+    """As `by_keys`, but only `tracklet_id` and the labels. Each search ends with this."""
+    if not keys:
+        return []
+    rows = connection.execute(_labels_query(len(keys)), {f"k{n}": k for n, k in enumerate(keys)})
+    found = {key: dict(zip(_LABELS, values, strict=True)) for key, *values in rows.all()}
+    return [found[key] for key in keys if key in found]
+
+
+@functools.lru_cache(64)
+def _labels_query(count: int) -> Executable:
+    """An expanding parameter would be written out again for each call."""
+    wanted = tracklets.c.key.in_([bindparam(f"k{number}") for number in range(count)])
+    return select(tracklets.c.key, *_LABELS.values()).where(wanted)
 
 
 def page(

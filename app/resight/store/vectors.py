@@ -12,7 +12,6 @@ from sqlalchemy import (
     Connection,
     Row,
     Select,
-    Table,
     delete,
     exists,
     insert,
@@ -24,10 +23,11 @@ from resight.domain.arrays import Floats, Ints
 from resight.domain.changes import NO_TIME, Entries
 from resight.domain.records import Gallery, Make
 from resight.domain.selection import Flow
+from resight.store.bulk import insert_columns
 from resight.store.tables import descriptors, embeddings, erasures, flows, frames, tracklets
 from resight.store.tracklets import seen_by
 
-ENTRIES_AT_ONCE = 20_000
+ENTRIES_AT_ONCE = 1_000
 
 
 class LabelledKey(NamedTuple):
@@ -38,11 +38,8 @@ class LabelledKey(NamedTuple):
 
 
 def put_embeddings(connection: Connection, build: int, sets: Mapping[int, Floats]) -> None:
-    rows = [
-        {"key": key, "build": build, "content": vectors.astype("<f4").tobytes()}
-        for key, vectors in sets.items()
-    ]
-    _insert(connection, embeddings, rows)
+    contents = [np.ascontiguousarray(one, "<f4").tobytes() for one in sets.values()]
+    insert_columns(connection, embeddings, key=[*sets], build=[build] * len(sets), content=contents)
 
 
 def prune(connection: Connection, first: int, last: int, build: int, makes: Sequence[Make]) -> None:
@@ -60,11 +57,9 @@ def put_descriptors(
     connection: Connection, make: Make, sets: Mapping[int, NDArray[np.float16]]
 ) -> None:
     # LOMO is mostly zeros, and its other values are few.
-    contents = {key: zlib.compress(rows.astype("<f2").tobytes(), 1) for key, rows in sets.items()}
-    rows = [
-        {"key": key, "extractor": make.extractor, "content": one} for key, one in contents.items()
-    ]
-    _insert(connection, descriptors, rows)
+    contents = [zlib.compress(rows.astype("<f2").tobytes(), 1) for rows in sets.values()]
+    extractors = [make.extractor] * len(sets)
+    insert_columns(connection, descriptors, key=[*sets], extractor=extractors, content=contents)
 
 
 def get_descriptors(
@@ -93,9 +88,8 @@ def _made_by(make: Make, keys: Sequence[int]) -> ColumnElement[bool]:
 
 
 def put_frames(connection: Connection, key: int, jpegs: Mapping[int, bytes]) -> None:
-    _insert(
-        connection, frames, [{"key": key, "number": n, "jpeg": jpeg} for n, jpeg in jpegs.items()]
-    )
+    keys = [key] * len(jpegs)
+    insert_columns(connection, frames, key=keys, number=[*jpegs], jpeg=[*jpegs.values()])
 
 
 def keep_only_frames(connection: Connection, key: int, numbers: Sequence[int]) -> None:
@@ -190,8 +184,3 @@ def _entries(rows: Sequence[Row[*tuple[Any, ...]]], gallery: Gallery) -> Entries
         np.array(counts, np.int64),
         np.frombuffer(bytearray().join(contents), "<f4").reshape(-1, gallery.dimensions),
     )
-
-
-def _insert(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
-    if rows:  # an empty list would insert one row of defaults
-        connection.execute(insert(table), rows)

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Header
+import msgspec
+from fastapi import APIRouter, Depends, Header, Response
 
 from resight.api import requests, responses
 from resight.api.access import ActorDep
@@ -143,7 +144,8 @@ def enrol_vectors(service: ServiceDep, name: str, body: BodyDep) -> Any:
         )
     ]
     enrol.enrol_vectors(service, gallery, Sets.packed(vectors, counts), ids, labels)
-    return {"tracklets": [{"id": one} for one in ids]}
+    answer = msgspec.json.encode({"tracklets": [{"id": one} for one in ids]})
+    return Response(answer, 201, media_type="application/json")
 
 
 def _pictures(body: Body, purpose: Literal["tracklet", "stills"], most: int) -> enrol.Pictures:

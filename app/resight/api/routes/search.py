@@ -8,6 +8,7 @@ from resight.api import requests, responses
 from resight.api.access import ActorDep
 from resight.api.bodies import Body, BodyDep
 from resight.api.dependencies import ServiceDep
+from resight.api.direct import DirectRoute
 from resight.api.openapi import takes
 from resight.api.routes.enrol import ONE_PERSON
 from resight.domain.errors import InvalidInputError
@@ -16,7 +17,7 @@ from resight.domain.uploads import with_boxes
 from resight.services import galleries, probes, search
 from resight.services.service import Service
 
-router = APIRouter(prefix="/galleries/{name}", tags=["searching"])
+router = APIRouter(prefix="/galleries/{name}", tags=["searching"], route_class=DirectRoute)
 
 
 @router.post(
@@ -31,29 +32,21 @@ def search_gallery(
     found = search.search(
         service, gallery, _probe(service, gallery, dict(asked), body), asked.query()
     )
-    shown = (one.tracklet.id for one in found.matches)
+    shown = (match["tracklet_id"] for match in found.matches)
     probe = getattr(asked, "tracklet_id", None)
     service.audit.note(actor.did("search", name, *shown, probe=probe, decision=found.decision))
-    matches = [
-        responses.Match(
-            tracklet_id=one.tracklet.id,
-            distance=one.distance,
-            probability=one.probability,
-            **vars(one.tracklet),
-        )
-        for one in found.matches
-    ]
-    return responses.Matches(decision=found.decision, generation=found.generation, matches=matches)
+    return responses.Matches.model_validate(found)
 
 
 @router.post(
     "/verify",
-    response_model=responses.Comparison,
     openapi_extra=takes(
         requests.JsonPair, requests.PicturePair, ONE_PERSON, parts=("files", "other_files")
     ),
 )
-def verify_pair(service: ServiceDep, actor: ActorDep, name: str, body: BodyDep) -> Any:
+def verify_pair(
+    service: ServiceDep, actor: ActorDep, name: str, body: BodyDep
+) -> responses.Comparison:
     """Whether two probes, each stored or uploaded, show one person."""
     gallery = galleries.get(service, name)
     asked = (
@@ -66,7 +59,7 @@ def verify_pair(service: ServiceDep, actor: ActorDep, name: str, body: BodyDep) 
     found = search.verify(service, gallery, one, other, asked.distance)
     stored = filter(None, (asked.tracklet_id, asked.other_tracklet_id))
     service.audit.note(actor.did("search", name, *stored, decision=found.decision))
-    return found
+    return responses.Comparison.model_validate(found)
 
 
 def _probe(

@@ -1,0 +1,31 @@
+"""Routes whose arguments are made by hand, as FastAPI's solver takes a tenth of a vector search."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
+
+from resight.api.access import BEARER, admit
+from resight.api.bodies import read_body
+
+
+class DirectRoute(APIRoute):
+    """For an endpoint of `(service, actor, name, body)` that returns its response model.
+
+    Its signature still gives the API reference.
+    """
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        def answer(*arguments: Any) -> Response:
+            content = self.endpoint(*arguments).model_dump_json()
+            return Response(content, media_type="application/json")
+
+        async def handle(request: Request) -> Response:
+            service, name = request.app.state.service, request.path_params["name"]
+            actor = await admit(request, service, await BEARER(request))
+            async with read_body(request, None) as body:
+                return await run_in_threadpool(answer, service, actor, name, body)
+
+        return handle

@@ -1,0 +1,175 @@
+"""An index on disk, so that a restart need not read the whole database.
+
+Files hold one record a slot. They are only appended to, and zeroed where a slot dies. `state.json`
+says how much of them counts, and is replaced last. A crash in between leaves a state that is
+behind, and catching up from there kills any slot that was zeroed meanwhile.
+"""
+
+import json
+import os
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from resight.domain.arrays import Ints
+from resight.index.codebook import Codebook
+from resight.index.set_index import SetIndex
+from resight.index.shortlist import Shortlister, code_type
+from resight.index.table import FACTS, Rows
+
+WORDS_AT_ONCE = 2**24
+_WORD = 4
+_EMPTY: dict[str, Any] = {"slots": 0, "coded": 0, "trained_on": 0, "cells": 0, "mark": None}
+
+
+class Snapshot:
+    """One index's files. What they hold of a dead slot is zero, but for its count."""
+
+    def __init__(self, folder: Path, index: SetIndex, saved: dict[str, Any] | None = None) -> None:
+        """Without `saved`, it starts from nothing."""
+        self.folder, self.index = folder, index
+        if saved is None:
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(0o700)
+        self._state = saved or _EMPTY
+        self._slots, self._coded = self._state["slots"], self._state["coded"]
+        self._shortlister = index.shortlister if saved else None
+        self._scrubbed = 0, 0  # a version, and how many were dead then
+
+    @classmethod
+    def load(cls, folder: Path, dimensions: int) -> "Snapshot":
+        """Raise OSError or ValueError if the files are not whole."""
+        state, index = json.loads((folder / "state.json").read_bytes()), SetIndex(dimensions)
+        facts = _read(folder / "facts", np.empty(state["slots"], FACTS))
+        if facts["count"].min() < 1:
+            raise ValueError("a set is empty")
+        index.table.append(facts, lambda words: _read(folder / "sets", words), facts["key"] != 0)
+        if trained_on := state["trained_on"]:
+            with np.load(folder / f"codebook-{trained_on}") as arrays:
+                codebook = Codebook(**{name: array[()] for name, array in arrays.items()})
+            codes = np.empty((state["coded"], 3), code_type(codebook))
+            _read(folder / f"codes-{trained_on}", codes)
+            index.shortlister = Shortlister.restore(
+                codebook, state["cells"], codes, index.table.rows.sets
+            )
+        snapshot = cls(folder, index, state)
+        snapshot._drop_other_codes()
+        return snapshot
+
+    @property
+    def mark(self) -> Any:
+        """What the last complete `save` was given, or None."""
+        return self._state["mark"]
+
+    def is_level(self, index: SetIndex, rows: Rows) -> bool:
+        trained_on = index.shortlister.codebook.trained_on if index.shortlister else 0
+        saved = (self.index, self._state["slots"], self._scrubbed[1], self._state["trained_on"])
+        return saved == (index, len(rows), rows.dead, trained_on)
+
+    def save(self, rows: Rows, mark: Any) -> bool:
+        """Scrub all that is dead in `rows`, and add some of what is new. Return whether all is in.
+
+        `mark` is any JSON by which the caller will know how far the rows had come.
+        """
+        self._scrub(rows)
+        if self._slots < len(rows):
+            self._append(rows)
+        if self._slots < len(rows):
+            return False
+        self._append_codes(rows)
+        state = _EMPTY | {"slots": self._slots, "coded": self._coded, "mark": mark}
+        if own := self._shortlister:
+            state |= {"trained_on": int(own.codebook.trained_on), "cells": own.cells}
+        if state != self._state:
+            with _opened(partial := self.folder / "state.partial") as file:
+                file.write(json.dumps(state).encode())
+                _finish(file)
+            partial.replace(self.folder / "state.json")
+            self._state = state
+            self._drop_other_codes()
+        return True
+
+    def _scrub(self, rows: Rows) -> None:
+        version, dead = self._scrubbed
+        if rows.dead > dead:
+            deaths = rows.deaths[: self._slots]
+            dying = np.flatnonzero((deaths > version) & (deaths <= rows.version))
+            sets = rows.sets.subset(dying)
+            _zero(self.folder / "sets", _WORD * sets.places, _WORD * sets.sizes)
+            _zero(self.folder / "facts", FACTS.itemsize * dying, FACTS.itemsize - 8)
+            if self._shortlister:
+                size = 3 * code_type(self._shortlister.codebook).itemsize
+                _zero(self._codes_file("codes"), size * dying[dying < self._coded], size)
+        self._scrubbed = rows.version, rows.dead
+
+    def _append(self, rows: Rows) -> None:
+        first, start = self._slots, rows.places[self._slots]
+        slots = slice(first, int(np.searchsorted(rows.places, start + WORDS_AT_ONCE)))
+        sets, facts, dead = rows.sets.subset(slots), rows.facts(slots), ~rows.alive(slots)
+        sets.copy_to(words := np.empty(sets.sizes.sum(), np.float32))
+        if dead.any():
+            words[dead.repeat(sets.sizes)] = 0
+            facts[[name for name in FACTS.names or () if name != "count"]][dead] = 0
+        _write(self.folder / "sets", _WORD * start, words)
+        _write(self.folder / "facts", FACTS.itemsize * first, facts)
+        self._slots = slots.stop
+
+    def _append_codes(self, rows: Rows) -> None:
+        if (newest := self.index.shortlister) is not self._shortlister and newest:
+            self._shortlister, self._coded = newest, 0
+            with _opened(self._codes_file("codebook")) as file:
+                np.savez(file, **asdict(newest.codebook))
+                _finish(file)
+        if self._shortlister and self._coded < len(rows):
+            codes = self._shortlister.codes(rows.sets, self._coded)
+            codes[~rows.alive(slice(self._coded, None))] = 0
+            _write(self._codes_file("codes"), self._coded * codes[0].nbytes, codes)
+            self._coded = len(rows)
+
+    def _codes_file(self, kind: str) -> Path:
+        assert self._shortlister
+        return self.folder / f"{kind}-{self._shortlister.codebook.trained_on}"
+
+    def _drop_other_codes(self) -> None:
+        for path in self.folder.glob("code*"):
+            if not path.name.endswith(f"-{self._state['trained_on']}"):
+                path.unlink()
+
+
+def _opened(path: Path) -> BinaryIO:
+    path.touch(0o600)
+    return path.open("r+b")
+
+
+def _finish(file: BinaryIO) -> None:
+    file.truncate()
+    os.fsync(file.fileno())
+
+
+def _read(path: Path, into: NDArray[Any]) -> NDArray[Any]:
+    """Fill the array, and cut off whatever follows: no scrub would reach it."""
+    with path.open("r+b") as file:
+        if file.readinto(into.reshape(-1).view(np.uint8).data) != into.nbytes:
+            raise ValueError(f"{path.name} is cut short")
+        file.truncate()
+    return into
+
+
+def _write(path: Path, start: int, array: NDArray[Any]) -> None:
+    with _opened(path) as file:
+        file.seek(start)
+        file.write(array.reshape(-1).view(np.uint8).data)
+        _finish(file)
+
+
+def _zero(path: Path, starts: Ints, sizes: Ints | int) -> None:
+    if len(starts):
+        with path.open("r+b", buffering=0) as file:
+            for start, size in np.broadcast(starts, sizes):
+                file.seek(start)
+                file.write(bytes(size))
+            os.fsync(file.fileno())

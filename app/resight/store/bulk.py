@@ -1,0 +1,30 @@
+"""Inserting many rows, which takes SQLAlchemy several times as long as it takes the database."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import Column, Connection, Dialect, Table
+
+ROWS_AT_ONCE = 2_000
+
+
+def insert_columns(connection: Connection, table: Table, **columns: Sequence[Any]) -> None:
+    """Each column has one value a row."""
+    dialect = connection.dialect
+    names = ", ".join(map(dialect.identifier_preparer.quote, columns))
+    marks = ", ".join(["?" if dialect.paramstyle == "qmark" else "%s"] * len(columns))
+    statement = f"INSERT INTO {table.name} ({names}) VALUES ({marks})"
+    bound = (_bound(dialect, table.c[name], values) for name, values in columns.items())
+    rows = zip(*bound, strict=True)
+    while some := list(islice(rows, ROWS_AT_ONCE)):
+        connection.exec_driver_sql(statement, some)
+
+
+def _bound(dialect: Dialect, column: Column[Any], values: Sequence[Any]) -> Iterable[Any]:
+    convert = column.type.dialect_impl(dialect).bind_processor(dialect)
+    if convert is None:
+        return values
+    if values and all(value is values[0] for value in values):
+        return [convert(values[0])] * len(values)
+    return map(convert, values)
