@@ -1,7 +1,8 @@
 """Refitting a projection to one site's labelled people, and checking that it helps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -9,15 +10,16 @@ from resight.domain.arrays import Doubles, Flags, Floats, Ints
 from resight.domain.progress import Report
 from resight.domain.records import GalleryMetric
 from resight.matching.metrics.interface import Labelled
-from resight.matching.metrics.kissme import Kissme, after_pca
+from resight.matching.metrics.kissme import Kissme
 from resight.matching.metrics.lfda import Lfda
+from resight.matching.metrics.pairs import pair_covariances
 from resight.matching.metrics.xqda import Xqda
 from resight.matching.offsets import FEWEST_PEOPLE
-from resight.matching.pca import pca
+from resight.matching.pca import Components, pca
 from resight.matching.projection import Projection, unit_length
 from resight.matching.ranking import Ranking, rank
 from resight.matching.reliability import Fold
-from resight.matching.sets import Sets, distance_matrix
+from resight.matching.sets import Sets, set_distances
 
 LinearMetric = Kissme | Xqda | Lfda
 
@@ -41,6 +43,10 @@ class Site:
 
     samples: Labelled
     tracklets: Ints
+
+    @cached_property
+    def components(self) -> Components:
+        return Components.of(self.samples.vectors)
 
 
 @dataclass(frozen=True)
@@ -80,17 +86,18 @@ def check(
     samples = site.samples
     general = replace(shipped, normalised=False).transform(samples.vectors)
     as_it_is = rival.transform(samples.vectors)
+    # The same points in no more dimensions than there are rows, which makes each fold cheap.
+    points = site.components.coordinates()
     before: list[Fold] = []
     after: dict[tuple[LinearMetric, float], list[Fold]] = {}
     shuffled = np.random.default_rng(0).permutation(judges)
     for fold, held in enumerate(np.array_split(shuffled, FOLDS)):
         report(fold / FOLDS)
         out = np.isin(samples.people, held)
-        basis = pca(samples.vectors[~out], COMPONENTS)
-        reduced = replace(samples, vectors=basis.transform(samples.vectors))
+        reduced = replace(samples, vectors=pca(points[~out], COMPONENTS).transform(points))
         before.append(_held_out(site, out, as_it_is))
-        for candidate in CANDIDATES[metric]:
-            both = np.hstack([general, candidate.fit(reduced[~out]).transform(reduced.vectors)])
+        for candidate, own in _fitted(CANDIDATES[metric], reduced[~out]):
+            both = np.hstack([general, own.transform(reduced.vectors)])
             for share in SITE_SHARES:
                 mixed = mixer(both[~out], general.shape[1], share).transform(both)
                 after.setdefault((candidate, share), []).append(_held_out(site, out, mixed))
@@ -102,11 +109,16 @@ def check(
 
 def refit(site: Site, chosen: Check, shipped: Projection) -> Projection:
     """Fit the chosen candidate on everyone, and fold it and the shipped map into one."""
-    own = after_pca(site.samples, COMPONENTS, chosen.metric.fit)
-    both = shipped.beside(own)
-    return both.then(
-        mixer(both.transform(site.samples.vectors), len(shipped.offset), chosen.site_share)
-    )
+    basis = site.components.strongest(COMPONENTS)
+    ((_, own),) = _fitted([chosen.metric], replace(site.samples, vectors=basis.coordinates()))
+    return blended(basis, own, shipped, chosen.site_share)
+
+
+def blended(basis: Components, own: Projection, shipped: Projection, share: float) -> Projection:
+    """One map from descriptors: the shipped one, and `own` of the coordinates at its `share`."""
+    general = replace(shipped, normalised=False).transform(basis.vectors)
+    both = np.hstack([general, own.transform(basis.coordinates())])
+    return shipped.beside(basis.projection(own)).then(mixer(both, general.shape[1], share))
 
 
 def seen_twice(site: Site) -> Ints:
@@ -133,6 +145,18 @@ def mixer(both: Floats, general: int, share: float) -> Projection:
     return Projection(matrix, both.mean(0) @ matrix, normalised=True)
 
 
+def _fitted(
+    candidates: Sequence[LinearMetric], reduced: Labelled
+) -> Iterator[tuple[LinearMetric, Projection]]:
+    """Fit each to principal components. One that keeps them all needs no PCA of its own."""
+    covariances = cache(lambda: pair_covariances(reduced))
+    for one in candidates:
+        if isinstance(one, Kissme) and one.components is None:
+            yield one, one.solve(*covariances())
+        else:
+            yield one, one.fit(reduced)
+
+
 def _held_out(site: Site, out: Flags, embeddings: Floats) -> Fold:
     _, firsts, counts = np.unique(site.tracklets[out], return_index=True, return_counts=True)
     rows = np.flatnonzero(out)[firsts]
@@ -152,8 +176,11 @@ def camera_corrected(samples: Labelled, embeddings: Floats) -> Floats:
 
 def _ranked(fold: Fold) -> Ranking:
     """Each held-out tracklet probes the others."""
-    labels = (fold.people, fold.views)
-    return rank(distance_matrix(fold.sets, fold.sets), *labels, *labels)
+    sets, labels = fold.sets, (fold.people, fold.views)
+    distances, every = np.empty((len(sets), len(sets)), np.float32), np.arange(len(sets))
+    for n in range(len(sets)):  # the distance is the same both ways
+        distances[n, n:] = distances[n:, n] = set_distances(sets[n], sets.subset(every[n:]))
+    return rank(distances, *labels, *labels)
 
 
 def _joined(folds: list[Fold]) -> Ranking:

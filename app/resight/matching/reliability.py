@@ -38,8 +38,11 @@ def fit_reliability(folds: Sequence[Fold]) -> dict[str, float]:
         chances = np.array([one.false_match_chance for one in strangers.judged(tail_factor=factor)])
         return float(((chances[:, None] <= RATES) / RATES).mean())
 
-    rising = np.maximum.accumulate([passed(factor) for factor in TAIL_FACTORS])
-    at_the_rate = np.interp(1, rising + 1e-6 * TAIL_FACTORS, TAIL_FACTORS)
+    shares = [passed(TAIL_FACTORS[0])]
+    while shares[-1] < 1 and len(shares) < len(TAIL_FACTORS):  # none beyond the rate is needed
+        shares.append(passed(TAIL_FACTORS[len(shares)]))
+    tried = TAIL_FACTORS[: len(shares)]
+    at_the_rate = np.interp(1, np.maximum.accumulate(shares) + 1e-6 * tried, tried)
     factor = float(trust * at_the_rate + (1 - trust) * default.tail_factor)
 
     def surprise(exponent: float) -> float:

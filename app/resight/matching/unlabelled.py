@@ -11,13 +11,20 @@ import numpy as np
 
 from resight.domain.arrays import Flags, Floats, Ints
 from resight.domain.progress import Report
-from resight.matching.adaptation import COMPONENTS, FOLDS, SITE_DIMENSIONS, camera_corrected, mixer
+from resight.matching.adaptation import (
+    COMPONENTS,
+    FOLDS,
+    SITE_DIMENSIONS,
+    blended,
+    camera_corrected,
+    mixer,
+)
 from resight.matching.calibration import Calibration
 from resight.matching.metrics.interface import Labelled
 from resight.matching.metrics.kissme import Kissme
 from resight.matching.metrics.pairs import pair_covariances
 from resight.matching.offsets import FEWEST_PEOPLE
-from resight.matching.pca import pca
+from resight.matching.pca import Components
 from resight.matching.projection import Projection, unit_length
 from resight.matching.ranking import Ranking
 from resight.matching.sets import Sets
@@ -100,8 +107,8 @@ def try_out(samples: Labelled, pairing: Pairing, shipped: Projection, report: Re
     The old projection chose the pairs, so it would win any check on those. A held-out tracklet's
     partner is instead the one that the old and the new like best together.
     """
-    basis = pca(samples.vectors, COMPONENTS)
-    reduced = Labelled(basis.transform(samples.vectors), pairing.people, samples.cameras)
+    basis = Components.of(samples.vectors).strongest(COMPONENTS)
+    reduced = Labelled(basis.coordinates(), pairing.people, samples.cameras)
     general = replace(shipped, normalised=False).transform(samples.vectors)
     alone, width = _each_alone(samples), general.shape[1]
     old = camera_corrected(alone, unit_length(general))
@@ -120,9 +127,7 @@ def try_out(samples: Labelled, pairing: Pairing, shipped: Projection, report: Re
             Ranking(np.arange(len(one)), one, 1 / one) for one in np.hstack(ranks[share])
         )
         if after.mean_average_precision >= before.mean_average_precision:
-            both_maps = shipped.beside(basis.then(_fit(reduced)))
-            mixed = mixer(both_maps.transform(samples.vectors), width, share)
-            return Trial(before, after, share, both_maps.then(mixed))
+            return Trial(before, after, share, blended(basis, _fit(reduced), shipped, share))
     return Trial(before, after, share, None)
 
 
