@@ -109,10 +109,16 @@ def test_the_base_install_has_help_and_names_the_extra_that_a_command_lacks():
         assert f"pip install '.[{extra}]'" in without_extras(*command).stderr
 
 
-@pytest.mark.parametrize("command", ["--help", "galleries"])
-def test_commands_load_nothing_heavy(command):
-    line = [sys.executable, "-X", "importtime", "-m", "resight", command]
+@pytest.mark.parametrize(
+    ("command", "unneeded"),
+    [
+        (["--help"], {"httpx", "pydantic"}),
+        (["search", "--tracklet", "a"], {"rich.console", "click", "pygments"}),
+    ],
+)
+def test_commands_load_nothing_heavy(command, unneeded):
+    line = [sys.executable, "-X", "importtime", "-m", "resight", *command]
     log = subprocess.run(line, capture_output=True, text=True).stderr
     loaded = {entry.rpartition("|")[2].strip() for entry in log.splitlines()}
     assert "typer" in loaded
-    assert not loaded & {"torch", "faiss", "numpy", "PIL", "fastapi", "sqlalchemy"}
+    assert not loaded & {"torch", "faiss", "numpy", "PIL", "fastapi", "sqlalchemy", *unneeded}

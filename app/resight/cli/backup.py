@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from resight.cli.terminal import explained, out
+from resight.cli.consoles import out
+from resight.cli.terminal import explained
 
 if TYPE_CHECKING:
     from resight.domain.records import Gallery

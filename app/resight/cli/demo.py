@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from resight.cli.consoles import err, out, progress_bars
 from resight.cli.search import print_matches
-from resight.cli.terminal import err, explained, out, progress_bars
+from resight.cli.terminal import explained
 from resight.domain.uploads import Upload
 
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ import typer
 from rich import box
 from rich.table import Table
 
-from resight.cli.terminal import explained, out, progress_bars
+from resight.cli.consoles import out, progress_bars
+from resight.cli.terminal import explained
 from resight.domain.selection import DEFAULT_FPS
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from resight.cli import terminal
+from resight.cli import consoles
 from resight.cli.terminal import explained
 from resight.domain.errors import InvalidInputError
 
@@ -42,7 +42,7 @@ def inspect(
         inspection = Inspection.of(decoded.frames, decoded.fps if fps is None else fps, extractor)
         out.parent.mkdir(parents=True, exist_ok=True)
         out.write_bytes(draw(inspection, tracklet.resolve().name))
-    terminal.out.print(inspection.selection.reason, soft_wrap=True)
+    consoles.out.print(inspection.selection.reason, soft_wrap=True)
     for cycle in inspection.selection.cycles:
-        terminal.out.print(f"  frames {', '.join(map(str, cycle))}")
-    terminal.out.print(f"Wrote {out}", soft_wrap=True)
+        consoles.out.print(f"  frames {', '.join(map(str, cycle))}")
+    consoles.out.print(f"Wrote {out}", soft_wrap=True)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from rich.table import Table
 
-from resight.cli.terminal import explained, out
+from resight.cli.consoles import out
+from resight.cli.terminal import explained
 from resight.domain.errors import NotFoundError
 
 if TYPE_CHECKING:

@@ -4,13 +4,14 @@ import atexit
 import contextlib
 import gc
 import json
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from resight.cli.terminal import INTERRUPTED, explained, note, print_table, progress_bars, say
+from resight.cli.terminal import INTERRUPTED, explained, note, print_table, say
 from resight.domain.errors import InvalidInputError, ResightError
 from resight.media.paths import natural_key
 
@@ -42,6 +43,8 @@ BoxOption = Annotated[
 @contextlib.contextmanager
 def connected() -> Iterator["Client"]:
     atexit.register(gc.freeze)  # or collecting garbage at exit takes an eighth of a search's time
+    # httpx would load its own command line, with Click, Rich and Pygments, unless this is absent.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     with explained():
         from resight.client import Client
 
@@ -74,6 +77,11 @@ def boxes_of(texts: list[str] | None, paths: list[Path]) -> list[list[float]] | 
 @contextlib.contextmanager
 def bar(title: str) -> Iterator[Callable[[float, float], None]]:
     """Give a function that takes how much is done, and of how much."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from resight.cli.consoles import progress_bars
+
     with progress_bars() as bars:
         task = bars.add_task(title, total=None)
         yield lambda done, total: bars.update(task, completed=done, total=total)

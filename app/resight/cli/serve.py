@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from resight.cli.terminal import explained, out
+from resight.cli.consoles import out
+from resight.cli.terminal import explained
 
 
 def serve(

@@ -1,26 +1,17 @@
-"""What every command shares: the consoles, progress bars, and how failures are told."""
+"""What every command shares: plain lines, tables, and how failures are told."""
 
 import contextlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 import typer
-from rich.console import Console
 
 from resight.domain.errors import ResightError
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
 
 INTERRUPTED = 130
 _ACTED_ON = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 """Controls, marks that reorder a line, and the bytes of a file's name that are not text."""
-
-# Without markup, a name such as "[red]" is printed as it is.
-out = Console(markup=False, highlight=False, emoji=False)
-err = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def plain(text: object) -> str:
@@ -29,12 +20,12 @@ def plain(text: object) -> str:
 
 
 def say(line: str) -> None:
-    out.print(plain(line), soft_wrap=True)
+    typer.echo(plain(line))
 
 
 def note(line: str) -> None:
     """Tell the user something that is no part of the command's output."""
-    err.print(plain(line))
+    typer.echo(plain(line), err=True)
 
 
 def counted(count: int, thing: str) -> str:
@@ -47,11 +38,12 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
     lines = [list(map(_cell, row)) for row in (headings, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for number, line in enumerate(lines):
-        cells = (
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
-        )
-        out.out("  ".join(cells).rstrip(), style=None if number else "bold")
+
+    def padded(cell: str, width: int) -> str:
+        return cell + " " * (width - cell_len(cell))
+
+    heading, *body = ("  ".join(map(padded, line, widths)).rstrip() for line in lines)
+    typer.echo("\n".join([typer.style(heading, bold=True), *body]))
 
 
 def _cell(value: object) -> str:
@@ -62,12 +54,6 @@ def _cell(value: object) -> str:
     return "-" if value in (None, "") else plain(value)
 
 
-def progress_bars() -> "Progress":
-    from rich.progress import Progress
-
-    return Progress(console=err, transient=True, disable=not err.is_terminal)
-
-
 @contextlib.contextmanager
 def explained(extra: str | None = None) -> Iterator[None]:
     """End the command with one clear line, for a failure of ours or for a missing `extra`."""
@@ -76,14 +62,15 @@ def explained(extra: str | None = None) -> Iterator[None]:
     except (ResightError, OSError) as error:
         if isinstance(error, BrokenPipeError):  # the reader has had enough, as `head` does
             raise
-        err.print("\n".join(map(plain, f"error: {error}".split("\n"))))
+        for line in f"error: {error}".split("\n"):
+            note(line)
         raise typer.Exit(1) from None
     except ModuleNotFoundError as error:
         if extra is None:
             raise
         if error.name in ("celery", "obstore", "psycopg"):
             extra += ",cluster"
-        err.print(
+        note(
             f"error: this command needs {error.name}, from the `{extra}` extra. "
             f"In the project's folder, run: pip install '.[{extra}]'"
         )

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from resight.cli.terminal import err, explained, out, progress_bars
+from resight.cli.consoles import err, out, progress_bars
+from resight.cli.terminal import explained
 
 if TYPE_CHECKING:
     from resight.training.loop import Progress

@@ -61,9 +61,10 @@ class Tree:
             return
         for path in paths:
             try:
-                if path.is_dir():
+                is_file = path.is_file()
+                if not is_file and path.is_dir():
                     self._descend(path, len(places))
-                elif path.exists() and not path.is_file():
+                elif not is_file and path.exists():
                     self.skipped.append(Skipped(path, "not a plain file"))
                 elif is_picture(path):
                     frames.append(path)

@@ -7,8 +7,10 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
+from pydantic_core import to_json
 
 from resight.client.connection import Connection, unexpected
+from resight.client.pictures import is_array
 from resight.client.results import Result
 from resight.domain import limits
 from resight.domain.errors import InvalidInputError, ResightError
@@ -26,7 +28,7 @@ class Calls:
         return _body(self._connection.send("GET", path, repeatable=True, params=params))
 
     def _json(self, method: str, path: str, fields: Mapping[str, Any], *, repeatable: bool) -> Any:
-        content, headers = _dumps(fields), {"Content-Type": "application/json"}
+        content, headers = _object(fields), {"Content-Type": "application/json"}
         return _body(
             self._connection.send(
                 method, path, repeatable=repeatable, content=content, headers=headers
@@ -99,8 +101,19 @@ def _body(response: httpx.Response) -> Any:
         raise ResightError("unexpected_answer", unexpected(response)) from None
 
 
-def _dumps(fields: Mapping[str, Any]) -> str:
-    return json.dumps(dict(fields), default=_plain, separators=(",", ":"))
+def _object(fields: Mapping[str, Any]) -> str:
+    members = (f"{_dumps(name)}:{_member(value)}" for name, value in fields.items())
+    return f"{{{','.join(members)}}}"
+
+
+def _member(value: Any) -> str:
+    """Pydantic writes floats several times as fast as `json`, but is too lenient for the rest."""
+    is_vectors = is_array(value) and value.dtype.char in "efd"
+    return to_json(value.tolist()).decode() if is_vectors else _dumps(value)
+
+
+def _dumps(value: object) -> str:
+    return json.dumps(value, default=_plain, separators=(",", ":"))
 
 
 def _plain(value: Any) -> Any:
@@ -113,7 +126,7 @@ def _plain(value: Any) -> Any:
 
 def _text(value: object) -> str:
     if isinstance(value, Mapping):
-        return _dumps(value)
+        return _dumps(dict(value))
     text = value.isoformat() if isinstance(value, datetime) else str(value)
     if text.encode(errors="replace").decode() != text:
         raise InvalidInputError("invalid_text", f"{text!r} is not valid Unicode text")
