@@ -1,6 +1,8 @@
 # Each target sets up what it needs in .venv. PYTHON must be 3.11 or newer.
 PYTHON ?= python3
 BIN := .venv/bin
+# `make bench BENCHMARKS=searching` runs only that one.
+BENCHMARKS ?= pictures enrolling footage searching records adapt transfer commands histograms network vectors
 
 .PHONY: serve test lint bench
 
@@ -16,11 +18,8 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev
-	$(BIN)/python -m benchmarks.histograms
-	$(BIN)/python -m benchmarks.pictures
-	$(BIN)/python -m benchmarks.vectors
-	$(BIN)/python -m benchmarks.adapt
+bench: .venv/installed-bench
+	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
 
 $(BIN)/pip:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Resight needs Python 3.11 or newer: set PYTHON")'

@@ -1,39 +1,60 @@
-"""How long `/adapt` takes for a thousand labelled people, each in two cameras.
+"""Adapting, rolling back and rebuilding, each from the request to the switch.
 
-Run as `python -m benchmarks.adapt`.
+Run as `python -m benchmarks.adapt [PEOPLE]`. Each person has a still from each of two cameras.
 """
 
-import time
-from concurrent.futures import ThreadPoolExecutor
+import sys
+from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
-from benchmarks.timing import serving
-from resight.client import Client
-from resight.media.figures import walk
-from resight.media.images import encode_jpeg
+from benchmarks.features import Bench, Feature, benching
+from benchmarks.inputs import labelled_gallery
 
-PEOPLE = 1_000
-
-
-def enrol(client: Client, gallery: str, person: int) -> None:
-    for camera in range(2):
-        (crop,) = walk(person, camera, frames=1, seed=camera)
-        # The second camera swaps red and blue, or there would be nothing to gain and no switch.
-        still = encode_jpeg(crop[..., ::-1].copy() if camera else crop)
-        client.enrol_tracklet(gallery, still, identity=str(person), camera=str(camera))
+SMALL = 60
 
 
-def main() -> None:
-    with serving() as (client, _), ThreadPoolExecutor(8) as clients:
-        for gallery in ("walking-cycle", "ffn-lomo"):
-            client.create_gallery(gallery, descriptor=gallery)
-            list(clients.map(partial(enrol, client, gallery), range(PEOPLE)))
-            start = time.perf_counter()
-            result = client.adapt(gallery)
-            print(
-                f"{gallery}: adapted in {time.perf_counter() - start:.1f} s: {result}", flush=True
-            )
+def over_http(b: Bench, gallery: str, change: str, **fields: str) -> Any:
+    return b.finished(b.post(f"/galleries/{gallery}/{change}", **fields))
+
+
+def by_client(b: Bench, gallery: str, change: str, **fields: str) -> Any:
+    return getattr(b.client, change)(gallery, **fields)
+
+
+def changes(b: Bench, people: int, *, every_interface: bool) -> Iterator[Feature]:
+    """In an order that gives each all its work: a rollback of nothing would be refused."""
+    gallery = f"people-{people}"
+    labelled_gallery(b.client, gallery, people)
+    once = partial(Feature, runs=1, items=2 * people, unit="tracklets")
+
+    def step(interface: str, name: str, change: str, **fields: str) -> Feature:
+        call = over_http if interface == "http" else by_client
+        return once(name, **{interface: lambda _: call(b, gallery, change, **fields)})
+
+    def round_trip(interface: str, old: str, new: str) -> Iterator[Feature]:
+        generation = b.client.gallery(gallery).generation
+        yield step(interface, f"adapt with {old}", "adapt")
+        if b.client.gallery(gallery).generation == generation:
+            raise RuntimeError("the adaptation was not applied, so its time holds no switch")
+        yield step(interface, f"roll back with {old}", "rollback")
+        yield step(interface, f"rebuild as {new}", "rebuild", descriptor=new)
+
+    yield from round_trip("http", "ffn-lomo", "walking-cycle")
+    if every_interface:
+        yield from round_trip("client", "walking-cycle", "ffn-lomo")
+        yield once("adapt with ffn-lomo", cli=lambda _: ["adapt", "-g", gallery])
+    else:
+        yield step("http", "adapt with walking-cycle", "adapt")
+
+
+def main(large: int = 1_000) -> None:
+    with benching() as b:
+        # A long job's time does not depend on who asked for it.
+        for people, every_interface in ((SMALL, True), (large, False)):
+            features = changes(b, people, every_interface=every_interface)
+            b.run(f"changing the model of {people:,} people", features)
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -1,18 +1,20 @@
-"""Enrolling footage over HTTP, as it is and ten times as long.
+"""Enrolling footage, as it is and ten times as long, from the upload to the job's end.
 
-Run as `python -m benchmarks.footage VIDEO TRACKS`, with comma-separated tracks. Linux only.
+Run as `python -m benchmarks.footage [VIDEO TRACKS]`, with comma-separated tracks. Without them
+the footage is rendered. The throughput is how many times as fast as it plays.
 """
 
 import sys
-import tempfile
-import threading
-import time
 from pathlib import Path
 
 import av
-import psutil
 
-from benchmarks.timing import serving
+from benchmarks.features import Bench, Feature, benching
+from benchmarks.inputs import crops
+from resight.domain.uploads import Upload
+from resight.media.scenes import write_scene
+
+PEOPLE, FRAMES = 6, 75
 
 
 def repeated(video: Path, tracks: Path, times: int, folder: Path) -> tuple[Path, Path, float]:
@@ -40,32 +42,32 @@ def repeated(video: Path, tracks: Path, times: int, folder: Path) -> tuple[Path,
     return longer, longer.with_suffix(".txt"), times * seconds
 
 
-def watch(api: psutil.Process, sizes: list[int], done: threading.Event) -> None:
-    while not done.wait(0.2):
-        try:
-            sizes.append(sum(one.memory_info().rss for one in (api, *api.children())))
-        except psutil.NoSuchProcess:
-            continue
+def enrolling(b: Bench, video: Path, tracks: Path, seconds: float, runs: int) -> Feature:
+    def over_http(gallery: str) -> object:
+        parts = {"tracks": tracks, "files": video}
+        files = {part: [Upload(path.name, path.read_bytes())] for part, path in parts.items()}
+        return b.finished(b.form(f"/galleries/{gallery}/videos", files))
+
+    return Feature(
+        f"enrol {seconds:.0f} s of footage",
+        over_http,
+        lambda gallery: b.client.enrol_video(gallery, video, tracks),
+        lambda gallery: ["enroll", "--video", video, "--tracks", tracks, "-g", gallery],
+        given=lambda n: b.client.create_gallery(f"g{n}").name,
+        runs=runs,
+        items=seconds,
+        unit="s played",
+    )
 
 
-def main(video: str, tracks: str) -> None:
-    with tempfile.TemporaryDirectory() as folder, serving() as (client, server):
-        for number, times in enumerate((1, 1, 10)):  # the first warms up
-            *files, plays = repeated(Path(video), Path(tracks), times, Path(folder))
-            gallery, sizes, done = client.create_gallery(f"g{number}").name, [], threading.Event()
-            threading.Thread(
-                target=watch, args=(psutil.Process(server.process.pid), sizes, done)
-            ).start()
-            start = time.perf_counter()
-            client.enrol_video(gallery, *files)
-            took = time.perf_counter() - start
-            done.set()
-            print(
-                f"{plays:.0f} s of footage: {client.gallery(gallery).tracklets} tracklets in "
-                f"{took:.1f} s, {plays / took:.0f} times as fast as it plays, "
-                f"{max(sizes) // 2**20} MiB at the peak in all the server's processes"
-            )
+def main(*files: Path) -> None:
+    with benching() as b:
+        if not files:
+            files = (b.folder / "scene.mp4", b.folder / "scene.txt")
+            write_scene([crops(person, frames=FRAMES) for person in range(PEOPLE)], *files)
+        lengths = [(*repeated(*files, times, b.folder), runs) for times, runs in ((1, 2), (10, 1))]
+        b.run("enrolling footage", [enrolling(b, *one) for one in lengths])
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*map(Path, sys.argv[1:]))

@@ -47,6 +47,7 @@ def command(server: LocalServer | None, *arguments: object, **environment: str) 
         line = [sys.executable, "-P", "-c", _ENTRY_POINT, status.name, *map(str, arguments)]
         settings = os.environ | address | environment
         done = subprocess.run(line, env=settings, capture_output=True, text=True)
+        METERS.unheard = True
         METERS.command_mib = max(METERS.command_mib, peak_mib(Path(status.name)))
     if done.returncode:
         raise RuntimeError(f"resight {arguments[0]} failed:\n{done.stderr}")

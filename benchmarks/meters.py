@@ -23,10 +23,12 @@ class Meters:
     server: LocalServer | None = None
     timings: list[str] = field(default_factory=list)
     """The Server-Timing headers that have arrived since they were last taken."""
+    unheard: bool = False
+    """Whether there was work that no header told of: a job's, or a command's."""
     command_mib: float = 0
 
-    def reset_peaks(self) -> None:
-        self.command_mib = 0
+    def reset(self) -> None:
+        self.timings, self.unheard, self.command_mib = [], False, 0
         for folder in self._processes():
             with contextlib.suppress(OSError):
                 (folder / "clear_refs").write_text("5")
@@ -44,7 +46,7 @@ class Meters:
         return stages
 
     def stage_totals(self) -> Counter[str]:
-        """Milliseconds by stage since the server started, for callers that show no headers."""
+        """Milliseconds by stage since the server started, for whoever asked."""
         if not self.server:
             return Counter()
         with Client(self.server.url, self.server.key) as client:
@@ -65,6 +67,7 @@ class MeteredTransport(httpx.HTTPTransport):
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         response = super().handle_request(request)
         METERS.timings.append(response.headers.get("server-timing", ""))
+        METERS.unheard |= response.status_code == httpx.codes.ACCEPTED
         return response
 
 

@@ -119,15 +119,14 @@ def report(name: str, timing: Timing, *, items: float = 1, unit: str = "calls") 
 
 def _measure(call: Call, inputs: Sequence[Any], timing: Timing) -> None:
     before = METERS.stage_totals()
-    METERS.reset_peaks()
-    METERS.take_stages()
+    METERS.reset()
     for one in inputs:
         start = time.perf_counter()
         answer = call(one)
         timing.times.append(1000 * (time.perf_counter() - start))
         timing.answers.append(answer)
         timing.stages.append(METERS.take_stages())
-        if METERS.command_mib:  # a command keeps its headers to itself
+        if METERS.unheard:
             totals = METERS.stage_totals()
             timing.stages[-1], before = totals - before, totals
     timing.server_mib = max(timing.server_mib, METERS.server_mib())
