@@ -132,6 +132,8 @@ def test_vectors_go_as_arrays_lists_or_a_file(client, plane):
     distances = {one.tracklet_id: one.distance for one in found.matches}
     assert [distances[one] for one in ("1", "b-0", "b-1", "c")] == [1, 1, 2, 3]
     assert client.verify(name, tracklet_id="c", other_vectors=[[7, 2]]).distance == 2
+    with pytest.raises(InvalidInputError, match="finite"):
+        client.search(name, vectors=np.array([[np.nan, 0]]))
     for bad in ([[1, 2], [3]], np.ones(2), []):
         with pytest.raises(InvalidInputError, match="rows of numbers"):
             client.enrol_vectors(name, bad)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from resight.matching.pca import pca
+from resight.matching.pca import Components, pca
 from resight.matching.projection import Projection
 from tests.reference.metrics import principal_axes
 
@@ -38,6 +38,14 @@ def test_pca_folds_in_a_map_learned_from_the_reduced_samples(shape):
 
     folded = pca(vectors, 5, learn)
     np.testing.assert_allclose(folded.transform(vectors), second.transform(reduced), atol=1e-4)
+
+
+@shapes
+def test_the_pca_of_some_samples_can_be_taken_from_the_coordinates_of_all(shape):
+    vectors = normal(6, *shape) + 3
+    points = Components.of(vectors).coordinates()
+    direct, quick = (pca(rows[:6], 3).transform(rows) for rows in (vectors, points))
+    np.testing.assert_allclose(quick @ quick.T, direct @ direct.T, atol=1e-3)
 
 
 @pytest.mark.parametrize(("normalised", "expected"), [(False, [3, 4]), (True, [0.6, 0.8])])
