@@ -14,7 +14,7 @@ from benchmarks.inputs import crops
 from resight.domain.uploads import Upload
 from resight.media.scenes import write_scene
 
-PEOPLE, FRAMES = 6, 75
+PEOPLE, FRAMES = 3, 75
 
 
 def repeated(video: Path, tracks: Path, times: int, folder: Path) -> tuple[Path, Path, float]:
