@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from resight.domain.arrays import Doubles, Floats, Ints
+from resight.domain.arrays import Doubles, Flags, Floats, Ints
 from resight.matching.offsets import ALIKE, person_shares, same_person
 from resight.matching.projection import unit_length
 from resight.matching.sets import Sets
@@ -40,6 +40,50 @@ class Verdict:
     """How often a stranger's search would find a match as good as the best one."""
     probabilities: Doubles
     """That each neighbour is the probe's person, at even odds that the person is a candidate."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one search showed, before the two numbers that labels can fit are applied."""
+
+    distances: Doubles
+    power: float
+    people: float
+    distinct: Ints
+    """The neighbours that are no repeat of a better one."""
+    repeats: Doubles
+    size: float
+    leaders: Ints
+    """Each listed neighbour's best sighting, and whether that is among the distinct."""
+    led: Flags
+    labelled: Ints
+    firsts: Ints
+    """The best neighbour that shares each labelled one's identity."""
+
+    def verdict(self, tail_factor: float, roc_exponent: float) -> Verdict:
+        people, distinct, listed = self.people, self.distinct, len(self.leaders)
+        hazards = _NEAR * self.distances ** (tail_factor * self.power)
+        hazards[:listed] *= self.repeats
+
+        # Theta's prior is a gamma with mean 1, and so its posterior is a gamma. Those who are not
+        # runners-up are known only to lie further off.
+        seen = np.sort(hazards[distinct[1:]])[:RUNNERS_UP]
+        beyond = seen[-1] if len(seen) == RUNNERS_UP else hazards[distinct].max()
+        events = THETA_SHAPE + len(seen)
+        exposure = THETA_SHAPE + seen.sum() + (people - 1 - len(seen)) * beyond
+        chance = -np.expm1(-events * np.log1p(people * hazards[0] / exposure))
+
+        beaten = np.maximum(-np.expm1(-events * np.log1p(hazards / exposure)), 1e-30)
+        exponent = roc_exponent / self.size
+        ratios = np.minimum.accumulate(exponent * beaten ** (exponent - 1))
+        everyone = ratios[distinct].sum() + exponent * (people - len(distinct))
+        # Sightings of one person do not compete with each other, and a label settles it for all.
+        competing = np.full(len(ratios), everyone)
+        competing[:listed] += np.where(self.led, -ratios[self.leaders], 0)
+        competing[:listed] += ratios[:listed]
+        probabilities = ratios / (people + competing)
+        probabilities[self.labelled] = probabilities[self.firsts]
+        return Verdict(float(chance), probabilities)
 
 
 @dataclass(frozen=True)
@@ -81,14 +125,22 @@ class Calibration:
 
     def judge_among(self, probe: Floats, ranked: Sets, identities: Ints) -> Verdict:
         """As `judge`, given every candidate, best first."""
+        found = self.evidence_among(probe, ranked, identities)
+        return found.verdict(self.tail_factor, self.roc_exponent)
+
+    def evidence_among(self, probe: Floats, ranked: Sets, identities: Ints) -> Evidence:
         best = np.arange(min(len(ranked), NEIGHBOURS))
-        return self.judge(probe, ranked.subset(best), identities[best], len(ranked))
+        return self._evidence(probe, ranked.subset(best), identities[best], len(ranked))
 
     def judge(self, probe: Floats, sets: Sets, identities: Ints, candidates: int) -> Verdict:
         """`identities` are of the best few of `candidates` tracklets, best first.
 
         `sets` are the same, and then any further ones that need a probability.
         """
+        found = self._evidence(probe, sets, identities, candidates)
+        return found.verdict(self.tail_factor, self.roc_exponent)
+
+    def _evidence(self, probe: Floats, sets: Sets, identities: Ints, candidates: int) -> Evidence:
         means = sets.means()
         distances = _distances(unit_length(means) @ unit_length(probe.mean(0))) / self.near
         listed = min(len(identities), NEIGHBOURS)
@@ -104,34 +156,17 @@ class Calibration:
             / expected
         )
 
-        hazards = _NEAR * distances ** (self.tail_factor * power)
         # The best of someone's many sightings is nearer than one would be, though far less so
         # than the best of as many people.
-        hazards[:listed] *= 1 + np.log(same.sum(1))
-
-        # Theta's prior is a gamma with mean 1, and so its posterior is a gamma. Those who are not
-        # runners-up are known only to lie further off.
-        seen = np.sort(hazards[rivals])[:RUNNERS_UP]
-        beyond = seen[-1] if len(seen) == RUNNERS_UP else hazards[distinct].max()
-        events = THETA_SHAPE + len(seen)
-        exposure = THETA_SHAPE + seen.sum() + (people - 1 - len(seen)) * beyond
-        chance = -np.expm1(-events * np.log1p(people * hazards[0] / exposure))
-
-        beaten = np.maximum(-np.expm1(-events * np.log1p(hazards / exposure)), 1e-30)
+        repeats = 1 + np.log(same.sum(1))
         # Sets of n vectors miss a true match about n times less often than stills do.
         size = np.sqrt(np.minimum([len(probe), sets.counts[0]], LARGEST_SET).prod())
-        exponent = self.roc_exponent / size
-        ratios = np.minimum.accumulate(exponent * beaten ** (exponent - 1))
-        everyone = ratios[distinct].sum() + exponent * (people - len(distinct))
-        # Sightings of one person do not compete with each other, and a label settles it for all.
-        leaders, competing = same.argmax(1), np.full(len(ratios), everyone)
-        competing[:listed] += np.where(np.isin(leaders, distinct), -ratios[leaders], 0)
-        competing[:listed] += ratios[:listed]
-        probabilities = ratios / (people + competing)
-        labelled = np.flatnonzero(identities[:listed] >= 0)
+        leaders, labelled = same.argmax(1), np.flatnonzero(identities[:listed] >= 0)
         firsts = (identities[labelled, None] == identities[:listed]).argmax(1)
-        probabilities[labelled] = probabilities[firsts]
-        return Verdict(float(chance), probabilities)
+        led = np.isin(leaders, distinct)
+        return Evidence(
+            distances, power, people, distinct, repeats, size, leaders, led, labelled, firsts
+        )
 
     def _power_at(self, share: float) -> float:
         measured = np.log([self.tail_share, _BODY_SHARE])

@@ -1,7 +1,7 @@
 """The two numbers of a calibration that only labels can give, fitted on held-out people."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -66,17 +66,15 @@ class _Searches:
                 among = np.flatnonzero((fold.views != fold.views[probe]) & ~(own & strangers))
                 if len(among) and (strangers or own[among].any()):
                     among = among[np.argsort(-means[among] @ means[probe])]
-                    self._searches.append((calibration, fold, probe, among))
+                    ranked = (fold.sets.subset(among), fold.people[among])
+                    self._searches.append(calibration.evidence_among(fold.sets[probe], *ranked))
                     right.append(own[among[0]])
         self._right = np.array(right, bool)
 
-    def judged(self, **numbers: float) -> list[Verdict]:
-        return [
-            replace(calibration, **numbers).judge_among(
-                fold.sets[probe], fold.sets.subset(among), fold.people[among]
-            )
-            for calibration, fold, probe, among in self._searches
-        ]
+    def judged(
+        self, tail_factor: float, roc_exponent: float = Calibration.roc_exponent
+    ) -> list[Verdict]:
+        return [one.verdict(tail_factor, roc_exponent) for one in self._searches]
 
     def surprise(self, **numbers: float) -> Doubles:
         said = np.array([verdict.probabilities[0] for verdict in self.judged(**numbers)])
