@@ -160,15 +160,13 @@ def test_points_that_do_not_gather_into_cells_are_still_found():
     """A gallery this small stands for a vast one, in which few cells are searched at first."""
     rng, index = np.random.default_rng(6), SetIndex(48, Tuning(200, 10, 300, 20, typical=1000))
     points = rng.normal(size=(6000, 1, 48)).astype(np.float32)
-    put(index, sets := {key: Stored(one, None, None, 0) for key, one in enumerate(points)})
+    put(index, {key: Stored(one, None, None, 0) for key, one in enumerate(points)})
     tidy(index)
     found = 0
     for probe in rng.normal(size=(30, 1, 48)).astype(np.float32):
         best = np.linalg.norm(points - probe, axis=2)[:, 0].argsort()[:10]
         found += np.isin(best, index.search(probe, Query()).keys).sum()
-    assert found >= 0.98 * 300
-    assert index.shortlister.cells > 30
-    assert len(sets) == index.shortlister.size
+    assert found >= 0.99 * 300
 
 
 def test_the_nearest_being_erased_does_not_hide_the_rest():

@@ -1,5 +1,6 @@
 """Search by set distance: shortlist by points, then score the shortlist exactly."""
 
+import math
 from dataclasses import dataclass, replace
 from threading import Event
 
@@ -15,7 +16,7 @@ from resight.index.table import Rows, SetTable
 
 CHECKED = 10
 """A shortlist is judged by where at least this many of its best turn up."""
-FIRST_SHARE = 0.35
+LEAST_SHARE = 0.3
 """Of the cells, among `typical` candidates. It falls with the cube root of their number."""
 COPIED_AT_ONCE = 20_000
 
@@ -102,7 +103,13 @@ class SetIndex:
             return None
         by_view, scale = query.distance == "d_min", candidates.count / tuning.typical
         size = max(int(tuning.shortlist * scale**0.2), tuning.per_match * query.k)
-        cells = int(np.ceil(FIRST_SHARE * shortlister.cells / scale ** (1 / 3)))
+        # Among fewer candidates the nearest lie further off, and so in more cells.
+        cells = math.ceil(
+            max(
+                LEAST_SHARE * shortlister.cells / scale ** (1 / 3),
+                shortlister.reach * (len(rows) / candidates.count) ** (1 / 3),
+            )
+        )
         if by_view:  # one pair of vectors is foretold less well than all of them
             size, cells = 8 * size, 2 * cells
         points, covered = shortlister.points_of(probe, by_view=by_view), shortlister.size
@@ -124,7 +131,7 @@ class SetIndex:
                 short
                 or not len(listed)
                 or shortlister.farthest_cell(points, rows.sets.subset(slots[listed]))
-                > cells * 2 / 3
+                > cells * 3 / 4
             )
             if not (short or narrow):
                 return slots[best[: query.k]], distances[best[: query.k]]

@@ -19,6 +19,7 @@ from resight.media.threads import each_in_shares
 
 TRAINING_SETS_A_CELL = 32
 RESTORING_SETS_A_CELL = 96
+TRIALS, TRIAL_NEIGHBOURS, TRIAL_PERCENTILE = 256, 16, 99.5
 
 # In values. By default a few hundred points find their cells one by one, at a third of the speed.
 faiss.cvar.distance_compute_blas_threshold = 4_096
@@ -42,6 +43,8 @@ class Shortlister:
         codes = np.zeros((0, 3), code_type(codebook)) if codes is None else codes
         self._means, self._views = self._filed(codes[:, :1]), self._filed(codes[:, 1:])
         self.size = len(codes)
+        self.reach = self.cells
+        """How many cells around one of the gallery's own sets hold nearly all its neighbours."""
         self._first_codes: Codes | None = None
 
     @classmethod
@@ -55,6 +58,7 @@ class Shortlister:
         codes = cls(codebook, clusters.centroids)._encode(sets, stop)
         shortlister = cls(codebook, clusters.centroids, codes)
         shortlister._first_codes = codes
+        shortlister._measure_reach(means[:: max(1, len(means) // TRIALS)], codes["cell"][:, 0] - 1)
         return shortlister
 
     @classmethod
@@ -124,8 +128,18 @@ class Shortlister:
     def farthest_cell(self, points: Floats, sets: PackedSets) -> int:
         """How many cells around the points it takes to hold the means of all these sets."""
         cells = self._centres.assign(_means(self.codebook, sets), 1)[:, 0]
-        ranks = self._centres.assign(points, self.cells).argsort(1).min(0)
-        return int(ranks[cells].max()) + 1
+        return int(self._ranks(points)[:, cells].min(0).max())
+
+    def _measure_reach(self, points: Floats, cells: NDArray[Any]) -> None:
+        everywhere = faiss.SearchParametersIVF(nprobe=self.cells)
+        near = self._means.search(points, min(self.size, TRIAL_NEIGHBOURS), params=everywhere)[1]
+        ranks = np.take_along_axis(self._ranks(points), cells[near], axis=1)
+        self.reach = int(np.ceil(np.percentile(ranks, TRIAL_PERCENTILE)))
+
+    def _ranks(self, points: Floats) -> Ints:
+        """[points, cells]: each cell's place in order of nearness, from 1."""
+        ranks: Ints = self._centres.assign(points, self.cells).argsort(1) + 1
+        return ranks
 
     def _encode(self, sets: PackedSets, stop: Event | None = None) -> Codes:
         _one_thread()

@@ -23,7 +23,7 @@ from resight.index.table import FACTS, Rows
 
 WORDS_AT_ONCE = 2**24
 _WORD = 4
-_EMPTY: dict[str, Any] = {"slots": 0, "coded": 0, "trained_on": 0, "cells": 0, "mark": None}
+_EMPTY: dict[str, Any] = {"slots": 0, "coded": 0, "trained_on": 0, "mark": None}
 
 
 class Snapshot:
@@ -56,6 +56,7 @@ class Snapshot:
             index.shortlister = Shortlister.restore(
                 codebook, state["cells"], codes, index.table.rows.sets
             )
+            index.shortlister.reach = state["reach"]
         snapshot = cls(folder, index, state)
         snapshot._drop_other_codes()
         return snapshot
@@ -83,7 +84,11 @@ class Snapshot:
         self._append_codes(rows)
         state = _EMPTY | {"slots": self._slots, "coded": self._coded, "mark": mark}
         if own := self._shortlister:
-            state |= {"trained_on": int(own.codebook.trained_on), "cells": own.cells}
+            state |= {
+                "trained_on": int(own.codebook.trained_on),
+                "cells": own.cells,
+                "reach": own.reach,
+            }
         if state != self._state:
             with _opened(partial := self.folder / "state.partial") as file:
                 file.write(json.dumps(state).encode())
