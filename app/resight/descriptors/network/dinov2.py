@@ -12,23 +12,31 @@ FROZEN_BLOCKS = 2
 """The embeddings and these first blocks keep their pretrained weights, which shortens a step."""
 
 
+class Attention(nn.Module):
+    def forward(self, qkv: Tensor) -> Tensor:
+        """Map [images, tokens, queries, keys and values side by side] to [..., CHANNELS]."""
+        heads = qkv.unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
+        return functional.scaled_dot_product_attention(*heads.unbind()).transpose(1, 2).flatten(2)
+
+
 class Block(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.norm1 = nn.LayerNorm(CHANNELS, eps=1e-6)
         self.qkv = nn.Linear(CHANNELS, 3 * CHANNELS)
+        self.attention: nn.Module = Attention()
         self.mix = nn.Linear(CHANNELS, CHANNELS)
         self.scale1 = nn.Parameter(torch.ones(CHANNELS))
         self.norm2 = nn.LayerNorm(CHANNELS, eps=1e-6)
         self.fc1 = nn.Linear(CHANNELS, 4 * CHANNELS)
+        self.activation: nn.Module = nn.GELU()
         self.fc2 = nn.Linear(4 * CHANNELS, CHANNELS)
         self.scale2 = nn.Parameter(torch.ones(CHANNELS))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        heads = self.qkv(self.norm1(tokens)).unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(*heads.unbind()).transpose(1, 2)
-        tokens = tokens + _scaled(self.mix, self.scale1, attended.flatten(2))
-        hidden = functional.gelu(self.fc1(self.norm2(tokens)))
+        attended = self.attention(self.qkv(self.norm1(tokens)))
+        tokens = tokens + _scaled(self.mix, self.scale1, attended)
+        hidden = self.activation(self.fc1(self.norm2(tokens)))
         return tokens + _scaled(self.fc2, self.scale2, hidden)
 
 

@@ -48,7 +48,9 @@ class Network(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         """Map [frames, height, width, 3] uint8 RGB to [frames, positions, channels]."""
-        images = ((frames.float() - self.mean) / self.std).permute(0, 3, 1, 2)
+        # Channels go first, since ONNX Runtime broadcasts slowly over a last axis of three.
+        planes = frames.permute(0, 3, 1, 2).float()
+        images = (planes - self.mean[:, None, None]) / self.std[:, None, None]
         maps: Tensor = self.trunk(
             images.flip(1) if self.architecture.colour_order == "BGR" else images
         )
