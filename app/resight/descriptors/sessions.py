@@ -22,16 +22,26 @@ def frame_by_frame(model: Path | bytes) -> Callable[[NDArray[Any]], torch.Tensor
 
     A quantised model scales activations by their range within a call, so in a batch a descriptor
     would depend on its neighbours. This way the cores also never wait for each other.
+    A lone frame is shared between two cores instead.
     """
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-    name, threads = (
-        session.get_inputs()[0].name,
-        ThreadPoolExecutor(torch.get_num_threads(), "trunk"),
-    )
+    cores = torch.get_num_threads()
+    session, threads = _session(model, 1), ThreadPoolExecutor(cores, "trunk")
+    paired, name = _session(model, 2) if cores > 1 else session, session.get_inputs()[0].name
 
-    def one(frame: NDArray[Any]) -> Any:
+    def one(frame: NDArray[Any], session: Any = session) -> Any:
         return session.run(None, {name: np.ascontiguousarray(frame[None])})[0]
 
-    return lambda frames: torch.from_numpy(np.concatenate(list(threads.map(one, frames))))
+    def run(frames: NDArray[Any]) -> torch.Tensor:
+        if len(frames) == 1:
+            return torch.from_numpy(one(frames[0], paired))
+        return torch.from_numpy(np.concatenate(list(threads.map(one, frames))))
+
+    return run
+
+
+def _session(model: Path | bytes, threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Threads that spin take twice as long as one alone as soon as anything else wants a core.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
