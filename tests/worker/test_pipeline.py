@@ -7,6 +7,7 @@ from resight.bundles.bundle import Bundle
 from resight.descriptors.extractor import Extractor
 from resight.domain.settings import Settings
 from resight.domain.uploads import Upload
+from resight.worker.decoding import decode
 from resight.worker.messages import Task
 from resight.worker.models import Model
 from resight.worker.pipeline import Pipeline
@@ -27,7 +28,7 @@ class Bench:
             return extractor.runtime(frames)
 
         model = Model(replace(extractor, runtime=runtime), Bundle.open().manifest)
-        self.pipeline = Pipeline({None: model}, self.replies.__setitem__, 2)
+        self.pipeline = Pipeline({None: model}, self.replies.__setitem__, decode, 2, 2)
 
     def queue(self, *tasks):
         for number, (purpose, files) in enumerate(tasks):

@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 
 from resight.descriptors import int8
-from resight.descriptors.network.hardware import half_precision
+from resight.descriptors.network.hardware import batch_frames, half_precision
 from resight.descriptors.network.model import Network
 from resight.descriptors.runtimes import Runtime, torch_runtime
 from resight.domain.arrays import Bytes
@@ -59,6 +59,8 @@ def choose_runtime(
 
 def _race(network: Network, candidates: dict[str, Callable[[], Runtime]]) -> tuple[str, Runtime]:
     figures = [walk(person, camera=person % 3, frames=1)[0] for person in range(16)]
+    # On a few frames a GPU's time goes on launching kernels, which says nothing of precision.
+    figures *= batch_frames(network.mean.device) // 2 // len(figures)
     frames = stack(figures, network.architecture.height, network.architecture.width)
     reference = _descriptors(network, torch_runtime(network), frames)
     finishers = []

@@ -31,6 +31,7 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     model: Path | None = None
     runtime: RuntimeName = "auto"
+    decoders: int | None = Field(default=None, ge=0, le=64)
     url: str = "http://127.0.0.1:8000"
 
     @field_validator(*_SCHEMES)

@@ -31,6 +31,13 @@ def in_shares(
     ]
 
 
+def each_in_shares(
+    work: Callable[[Item], Result], items: Sequence[Item], least: int
+) -> list[Result]:
+    shares = in_shares(lambda share: list(map(work, share)), items, least)
+    return [result for share in shares for result in share]
+
+
 @functools.cache
 def _helpers() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(SHARES, "share")

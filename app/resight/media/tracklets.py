@@ -18,7 +18,7 @@ from resight.media.images import (
     open_picture,
     small_jpeg,
 )
-from resight.media.threads import in_shares
+from resight.media.threads import each_in_shares
 
 
 def decode_tracklet(uploads: Sequence[Upload]) -> Decoded:
@@ -36,8 +36,7 @@ def decode_tracklet(uploads: Sequence[Upload]) -> Decoded:
 
 def decode_pictures(uploads: Sequence[Upload]) -> list[Crop]:
     """Every header is checked before any large picture is decoded, so that a refusal is quick."""
-    shares = in_shares(_small_jpegs, uploads, least=16)
-    small = [crop for share in shares for crop in share]
+    small = each_in_shares(_small_jpeg, uploads, least=16)
     rest = [upload for upload, crop in zip(uploads, small, strict=True) if crop is None]
     opened, crops = iter(_opened(rest)), []
     for upload, crop in zip(uploads, small, strict=True):
@@ -50,8 +49,8 @@ def decode_pictures(uploads: Sequence[Upload]) -> list[Crop]:
     return crops
 
 
-def _small_jpegs(uploads: Sequence[Upload]) -> list[Crop | None]:
-    return [None if upload.boxes else small_jpeg(upload.content) for upload in uploads]
+def _small_jpeg(upload: Upload) -> Crop | None:
+    return None if upload.boxes else small_jpeg(upload.content)
 
 
 def _opened(uploads: Sequence[Upload]) -> list[Image]:

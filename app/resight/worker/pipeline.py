@@ -1,7 +1,6 @@
-"""Inside the worker: decode on threads, then describe frames from many requests in one batch."""
+"""Inside the worker: decode side by side, then describe frames from many requests in one batch."""
 
 import itertools
-import logging
 import queue
 import time
 from collections.abc import Callable
@@ -9,19 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
+import torch
+from numpy.typing import NDArray
 
-from resight.descriptors.chosen import ChosenFrames
-from resight.descriptors.cycles import select_frames
 from resight.descriptors.extractor import join
-from resight.domain.errors import ResightError
-from resight.domain.selection import PROFILES, Selection
-from resight.media.clips import Decoded
-from resight.media.images import encode_jpeg
-from resight.media.tracklets import decode_pictures, decode_tracklet
+from resight.domain.arrays import Floats
+from resight.worker.decoding import Decode, Ready, refusal
 from resight.worker.messages import Description, Outcome, Task
 from resight.worker.models import Model, Models
-
-log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -40,18 +34,28 @@ class _Unit:
     turn: tuple[bool, int]
     request: _Request = field(compare=False)
     model: Model = field(compare=False)
-    chosen: ChosenFrames = field(compare=False)
-    selection: Selection = field(compare=False)
-    frames: int = field(compare=False)
-    kept: list[bytes] = field(compare=False)
-    seconds: dict[str, float] = field(compare=False)
+    ready: Ready = field(compare=False)
+
+    @property
+    def crops(self) -> int:
+        return len(self.ready.prepared.crops)
 
 
 class Pipeline:
-    def __init__(self, models: Models, reply: Callable[[int, Outcome], None], threads: int) -> None:
-        self._models, self._reply = models, reply
+    def __init__(
+        self,
+        models: Models,
+        reply: Callable[[int, Outcome], None],
+        decode: Decode,
+        probe_threads: int,
+        bulk_threads: int,
+    ) -> None:
+        self._models, self._reply, self._decode = models, reply, decode
         # Probes have decoders of their own, so that a long clip cannot hold them up.
-        self._decoders = {bulk: ThreadPoolExecutor(threads, "decode") for bulk in (False, True)}
+        self._decoders = {
+            False: ThreadPoolExecutor(probe_threads, "decode"),
+            True: ThreadPoolExecutor(bulk_threads, "decode"),
+        }
         self._loader = ThreadPoolExecutor(1, "load")
         self._ready: queue.PriorityQueue[_Unit] = queue.PriorityQueue()
         self._turns = itertools.count()
@@ -65,10 +69,10 @@ class Pipeline:
     def describe_next_batch(self) -> None:
         """Wait for one tracklet, add whatever else is ready and fits, and describe them."""
         batch = [self._ready.get()]
-        room = batch[0].model.extractor.batch_frames - len(batch[0].chosen.crops)
+        room = batch[0].model.extractor.batch_frames - batch[0].crops
         while not self._ready.empty():
             unit = self._ready.get()
-            room -= len(unit.chosen.crops)
+            room -= unit.crops
             if room < 0 or _kind(unit) != _kind(batch[0]):
                 self._ready.put(unit)
                 break
@@ -76,22 +80,18 @@ class Pipeline:
         self._describe(batch)
 
     def _prepare(self, request: _Request) -> None:
-        task, units = request.task, []
+        task = request.task
         try:
-            seconds: dict[str, float] = {}
-            tracklets = _tracklets(task, seconds)
-            each = {stage: spent / len(tracklets) for stage, spent in seconds.items()}
             model = self._models[task.model]
-            for chosen, selection, frames in tracklets:
-                kept = list(map(encode_jpeg, chosen.crops)) if task.keep_frames else []
-                turn = (task.purpose != "probe", next(self._turns))
-                units.append(_Unit(turn, request, model, chosen, selection, frames, kept, each))
+            wanted = list(model.manifest.descriptors[task.descriptor])
+            tracklets = self._decode(task, model.manifest.architecture, wanted)
         except Exception as error:
             self._fail(request, error)
             return
-        request.expected = len(units)
-        for unit in units:
-            self._ready.put(unit)
+        request.expected = len(tracklets)
+        for ready in tracklets:
+            turn = (task.purpose != "probe", next(self._turns))
+            self._ready.put(_Unit(turn, request, model, ready))
 
     def _describe(self, batch: list[_Unit]) -> None:
         batch = [unit for unit in batch if not unit.request.failed]
@@ -100,10 +100,8 @@ class Pipeline:
         model, started = batch[0].model, time.perf_counter()
         try:
             weights = model.manifest.descriptors[batch[0].request.task.descriptor]
-            found = model.extractor.blocks([unit.chosen for unit in batch], weights)
-            descriptors = [join(blocks, weights).astype(np.float16) for blocks in found]
-            if not all(np.isfinite(rows).all() for rows in descriptors):
-                raise FloatingPointError("the network gave a value that is not finite")
+            found = model.extractor.finish([unit.ready.prepared for unit in batch], weights)
+            descriptors = [_as_stored(join(blocks, weights)) for blocks in found]
         except Exception as error:
             model.extractor.check_device()
             if len(batch) == 1:
@@ -112,47 +110,25 @@ class Pipeline:
                 for unit in batch:
                     self._describe([unit])
             return
-        spent, size = time.perf_counter() - started, sum(len(unit.chosen.crops) for unit in batch)
+        spent, size = time.perf_counter() - started, sum(unit.crops for unit in batch)
         for unit, rows in zip(batch, descriptors, strict=True):
-            request = unit.request
-            seconds = unit.seconds | {"network": spent * len(unit.chosen.crops) / size}
+            request, ready = unit.request, unit.ready
+            seconds = ready.seconds | {"network": spent * unit.crops / size}
             request.done.append(
-                Description(rows, unit.selection, unit.frames, unit.kept, seconds, size)
+                Description(rows, ready.selection, ready.frames, ready.kept, seconds, size)
             )
             if len(request.done) == request.expected:
                 self._reply(request.number, request.done)
 
     def _fail(self, request: _Request, error: Exception) -> None:
         request.failed = True
-        if not isinstance(error, ResightError):
-            log.error("a request failed in the worker", exc_info=error)
-            name = request.task.uploads[0].name
-            error = ResightError(
-                "worker_error", f"{name}: the worker failed ({type(error).__name__})"
-            )
-        self._reply(request.number, error)
+        self._reply(request.number, refusal(request.task, error))
 
 
-def _tracklets(task: Task, seconds: dict[str, float]) -> list[tuple[ChosenFrames, Selection, int]]:
-    """Return each tracklet's chosen frames, how they were chosen, and of how many."""
-    started = time.perf_counter()
-    if task.purpose in ("kept", "stills"):
-        tracklets = [Decoded([crop]) for crop in decode_pictures(task.uploads)]
-    else:
-        tracklets = [decode_tracklet(task.uploads)]
-    seconds["decode"] = time.perf_counter() - started
-    found = []
-    if task.purpose == "kept":
-        crops = (decoded.frames[0] for decoded in tracklets)
-        for selection in task.selections:
-            frames = {number: next(crops) for number in selection.frames}
-            found.append((ChosenFrames.of(frames, selection), selection, len(frames)))
-        return found
-    for decoded in tracklets:
-        selection = select_frames(decoded.frames, task.fps or decoded.fps, PROFILES[task.profile])
-        found.append((ChosenFrames.of(decoded.frames, selection), selection, len(decoded.frames)))
-    seconds["select"] = time.perf_counter() - started - seconds["decode"]
-    return found
+def _as_stored(rows: Floats) -> NDArray[np.float16]:
+    if not np.isfinite(rows).all():
+        raise FloatingPointError("the network gave a value that is not finite")
+    return torch.from_numpy(rows).half().numpy()  # NumPy's own conversion is not vectorised
 
 
 def _kind(unit: _Unit) -> tuple[bool, Model, str]:

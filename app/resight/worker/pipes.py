@@ -6,6 +6,7 @@ import pickle
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 from typing import IO, Any
 
 from resight.domain.logs import start_logging
@@ -53,3 +54,13 @@ def receive(stream: Any) -> Any:
         return pickle.load(stream)
     except (EOFError, pickle.UnpicklingError):
         return None
+
+
+def listen(accept: Callable[[Any], None]) -> None:
+    """Pass on the parent's messages, and end this process when it has gone, however it went."""
+    try:
+        while (message := receive(sys.stdin.buffer)) is not None:
+            accept(message)
+            del message  # do not hold pictures while idle
+    finally:
+        os._exit(0)

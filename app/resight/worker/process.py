@@ -11,6 +11,8 @@ import torch
 from resight.bundles.bundle import Bundle
 from resight.domain.errors import ResightError
 from resight.worker import pipes
+from resight.worker.decoders import Decoders, decoder_count
+from resight.worker.decoding import Decode, decode
 from resight.worker.models import Models
 from resight.worker.pipeline import Pipeline
 
@@ -28,27 +30,26 @@ def main() -> None:
     models = Models(settings)
     try:
         extractor = models.load(default).extractor
+        device, cores = extractor.network.mean.device, torch.get_num_threads()
+        processes = decoder_count(settings, cores, gpu=device.type == "cuda")
+        decoder: Decode = Decoders(settings, processes).decode if processes else decode
     except (ResightError, OSError) as error:
         send(error)
         return
-    threads = max(2, min(8, torch.get_num_threads()))
-    pipeline = Pipeline(models, lambda *reply: send(reply), threads)
-    send(f"{extractor.runtime_name} on {extractor.network.mean.device}")
-    threading.Thread(target=_listen, args=(pipeline,), daemon=True).start()
+    # Bulk work leaves one process to the probes.
+    threads = (processes, max(1, processes - 1)) if processes else (max(2, min(8, cores)),) * 2
+    pipeline = Pipeline(models, lambda *reply: send(reply), decoder, *threads)
+    decoding = f", with {processes} decoding processes" if processes else ""
+    send(f"{extractor.runtime_name} on {device}{decoding}")
+    threading.Thread(
+        target=pipes.listen, args=(lambda sent: pipeline.accept(*sent),), daemon=True
+    ).start()
     try:
         while True:
             pipeline.describe_next_batch()
     except Exception:
         logging.exception("the worker cannot go on")
         os._exit(1)  # without waiting for its decoders
-
-
-def _listen(pipeline: Pipeline) -> None:
-    try:
-        while True:
-            pipeline.accept(*pipes.receive(sys.stdin.buffer))
-    finally:  # the parent has gone, however it went
-        os._exit(0)
 
 
 if __name__ == "__main__":

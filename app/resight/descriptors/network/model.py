@@ -56,11 +56,14 @@ class Network(nn.Module):
         )
         return maps
 
-    def describe(self, maps: Tensor, histograms: Tensor | None = None) -> Layers:
+    def describe(
+        self, maps: Tensor, histograms: Tensor | None = None, *, classify: bool = True
+    ) -> Layers:
         """Return every layer above the pooling, and with ELF16 `histograms` the fusion layer."""
         layers: Layers = self.head(maps)
         top = next(reversed(layers.values()))
-        layers["logits"] = self.classifier(top)
+        if classify:
+            layers["logits"] = self.classifier(top)
         if self.fusion is not None and histograms is not None:
             layers["fusion"] = self.fusion(top, histograms)
         return layers
