@@ -1,4 +1,3 @@
-import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,15 +11,9 @@ from resight.worker import supervisor
 from resight.worker.messages import Task
 from tests.calls import eventually
 from tests.files import crops
+from tests.worker.crash import Crash
 
 GOOD = Task("tracklet", [Upload(*crops(0)[0])], Bundle.open().manifest.id, "walking-cycle")
-
-
-class Crash:
-    """Ends the process that unpickles it, as a decoder's crash would."""
-
-    def __reduce__(self):
-        return os._exit, (139,)
 
 
 def test_only_the_upload_that_crashes_the_worker_fails(monkeypatch):
