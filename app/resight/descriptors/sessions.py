@@ -44,4 +44,9 @@ def _session(model: Path | bytes, threads: int) -> Any:
     options.intra_op_num_threads = threads
     # Threads that spin take twice as long as one alone as soon as anything else wants a core.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(
+        model,
+        options,
+        ["CPUExecutionProvider"],
+        disabled_optimizers=["SkipLayerNormFusion"],  # four times as slow as the two it replaces
+    )
