@@ -34,12 +34,16 @@ def peer_frames(count: int = PEER_FRAMES) -> Floats:
 
 
 def osnet_in_torch(device: str = "cpu", half: torch.dtype | None = None) -> Peer:
-    """As Torchreid ships it, unless `half` asks for mixed precision."""
-    network = _osnet().to(device)
+    """As Torchreid ships it, unless `half` asks for mixed precision.
+
+    A CPU takes a tracklet's frames at a time, as it is much slower on large batches.
+    """
+    network, most = _osnet().to(device), PEER_FRAMES if device == "cpu" else 256
 
     def run(frames: Floats) -> Floats:
         with torch.no_grad(), torch.autocast(device, half, enabled=half is not None):
-            return network(torch.from_numpy(frames).to(device)).float().cpu().numpy()
+            batches = torch.from_numpy(frames).split(most)
+            return torch.cat([network(one.to(device)) for one in batches]).float().cpu().numpy()
 
     return run
 
