@@ -48,17 +48,22 @@ class Network(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         """Map [frames, height, width, 3] uint8 RGB to [frames, positions, channels]."""
-        images = ((frames.float() - self.mean) / self.std).permute(0, 3, 1, 2)
+        # Channels go first, since ONNX Runtime broadcasts slowly over a last axis of three.
+        planes = frames.permute(0, 3, 1, 2).float()
+        images = (planes - self.mean[:, None, None]) / self.std[:, None, None]
         maps: Tensor = self.trunk(
             images.flip(1) if self.architecture.colour_order == "BGR" else images
         )
         return maps
 
-    def describe(self, maps: Tensor, histograms: Tensor | None = None) -> Layers:
+    def describe(
+        self, maps: Tensor, histograms: Tensor | None = None, *, classify: bool = True
+    ) -> Layers:
         """Return every layer above the pooling, and with ELF16 `histograms` the fusion layer."""
         layers: Layers = self.head(maps)
         top = next(reversed(layers.values()))
-        layers["logits"] = self.classifier(top)
+        if classify:
+            layers["logits"] = self.classifier(top)
         if self.fusion is not None and histograms is not None:
             layers["fusion"] = self.fusion(top, histograms)
         return layers
