@@ -21,7 +21,8 @@ from resight.domain.changes import Entries
 from resight.domain.search import Query
 from resight.domain.settings import Settings
 from resight.index.packed import PackedSets
-from resight.index.set_index import SetIndex, Tuning
+from resight.index.ranking import Tuning
+from resight.index.set_index import SetIndex
 from resight.matching.projection import Projection
 from resight.matching.sets import Sets
 from resight.media.images import read_crop

@@ -4,8 +4,9 @@ import contextlib
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,7 @@ def heading(title: str) -> None:
 def timed(
     name: str,
     call: Call,
-    inputs: Sequence[Any],
+    inputs: Iterable[Any],
     *,
     items: float = 1,
     unit: str = "calls",
@@ -75,7 +76,7 @@ def timed(
 
 def interleaved(
     calls: Mapping[str, Call],
-    inputs: Sequence[Any],
+    inputs: Iterable[Any],
     *,
     items: float = 1,
     unit: str = "calls",
@@ -86,12 +87,12 @@ def interleaved(
 
     A `pause`, in seconds, lets one call's spinning threads go to sleep before the next starts.
     """
-    timings = [Timing() for _ in calls]
-    for one in inputs[:warm_up]:
+    timings, rest = [Timing() for _ in calls], iter(inputs)
+    for one in islice(rest, warm_up):
         for call, timing in zip(calls.values(), timings, strict=True):
             timing.answers.append(call(one))
     # A lone call's inputs run back to back, with no reading of meters between them.
-    turns = [[one] for one in inputs[warm_up:]] if len(calls) > 1 else [inputs[warm_up:]]
+    turns = [[one] for one in rest] if len(calls) > 1 else [rest]
     for turn in turns:
         for call, timing in zip(calls.values(), timings, strict=True):
             time.sleep(pause)
@@ -117,7 +118,7 @@ def report(name: str, timing: Timing, *, items: float = 1, unit: str = "calls") 
     print(row.rstrip(), flush=True)
 
 
-def _measure(call: Call, inputs: Sequence[Any], timing: Timing) -> None:
+def _measure(call: Call, inputs: Iterable[Any], timing: Timing) -> None:
     before = METERS.stage_totals()
     METERS.reset()
     for one in inputs:

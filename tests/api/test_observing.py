@@ -20,7 +20,7 @@ def test_metrics_and_logs_tell_what_happened_and_hold_nothing_private(server):
         for family in text_string_to_metric_families(text)
         for one in family.samples
     }
-    stages = ("upload", "queue", "decode", "select", "network", "project", "search")
+    stages = ("upload", "queue", "decode", "select", "histograms", "network", "project", "search")
     for stage in (*stages, "commit"):
         assert samples["resight_stage_seconds_sum", stage] > 0
     assert [one.split(";")[0] for one in answer.headers["server-timing"].split(", ")] == list(

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from resight.domain.changes import moment_at
 from resight.domain.search import Query
-from resight.index.set_index import SetIndex, Tuning
-from resight.index.shortlist import Shortlister
+from resight.index.ranking import Tuning
+from resight.index.set_index import SetIndex
+from resight.index.shard import Shard
 from tests.sets import Stored, full_scan, put, random_sets, tidy
 
 cameras = st.lists(st.sampled_from(["gate", "hall", "roof", "new"]), max_size=2).map(tuple)
@@ -77,9 +78,9 @@ def large():
 
 
 def test_a_large_gallery_is_shortlisted_unless_exact_is_asked_for(large, monkeypatch):
-    (index, sets), sizes, nearest = large, [], Shortlister.nearest
+    (index, sets), sizes, nearest = large, [], Shard.nearest
     monkeypatch.setattr(
-        Shortlister,
+        Shard,
         "nearest",
         lambda *given, **named: sizes.append(len(found := nearest(*given, **named))) or found,
     )
@@ -87,7 +88,7 @@ def test_a_large_gallery_is_shortlisted_unless_exact_is_asked_for(large, monkeyp
     for exact in (False, True):
         keys = index.search(sets[0].vectors, replace(query, exact=exact)).keys
         assert keys.tolist() == list(full_scan(sets, sets[0].vectors, query))
-    assert sizes == [100]
+    assert sizes == [50, 50]
 
 
 def test_one_identity_that_fills_the_shortlist_does_not_hide_the_others():

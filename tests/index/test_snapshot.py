@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from resight.domain.search import Query
 from resight.index import snapshot as module
-from resight.index.set_index import SetIndex, Tuning
+from resight.index.ranking import Tuning
+from resight.index.set_index import SetIndex
 from resight.index.snapshot import Snapshot
 from tests.sets import full_scan, put, random_sets, tidy
 

@@ -58,6 +58,11 @@ class Codebook:
         faiss.copy_array_to_vector(self.centroids.ravel(), quantiser.centroids)
         return quantiser
 
+    @property
+    def code_type(self) -> np.dtype[Any]:
+        """Of one point. Cells count from 1 here, so that zeros stand for no point."""
+        return np.dtype([("cell", "<u2"), ("code", "u1", (self.quantiser.code_size,))])
+
     @cached_property
     def _turn(self) -> Any:
         """FAISS's product keeps to the caller's thread, where NumPy's would take every core."""

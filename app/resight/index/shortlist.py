@@ -1,72 +1,66 @@
-"""Sets' points in FAISS, as 4-bit fast-scan codes filed by cell: a cheap guess at what is near."""
+"""A cheap guess at which sets are near: the cells, and the shards that are filed by them."""
 
 from concurrent.futures import CancelledError
 from threading import Event
-from typing import Any
 
 import faiss
 import numpy as np
-from numba import njit
-from numpy.typing import NDArray
 
-from resight.domain.arrays import Flags, Floats, Ints
+from resight.domain.arrays import Floats, Ints
 from resight.index.codebook import Codebook, sample_of
 from resight.index.packed import PackedSets
 from resight.index.points import Points
-from resight.index.sharing import SharedLock
+from resight.index.shard import Codes, Shard, one_thread
 from resight.matching.sets import Sets
-from resight.media.threads import each_in_shares
 
+SHARDS = 2
+"""Slots are dealt among them, so that as many cores can each find an equal part of a shortlist."""
 TRAINING_SETS_A_CELL = 32
 RESTORING_SETS_A_CELL = 96
-TRIALS, TRIAL_NEIGHBOURS, TRIAL_PERCENTILE = 256, 16, 99.5
+TRIALS, TRIAL_NEIGHBOURS, TRIAL_PERCENTILE = 256, 8, 99.5
 
 # In values. By default a few hundred points find their cells one by one, at a third of the speed.
 faiss.cvar.distance_compute_blas_threshold = 4_096
-
-Codes = NDArray[Any]
-"""[sets, 3] of `code_type`: each set's mean and two views."""
-
-
-def code_type(codebook: Codebook) -> np.dtype[Any]:
-    """Cells count from 1 here, so that zeros stand for no point."""
-    return np.dtype([("cell", "<u2"), ("code", "u1", (codebook.quantiser.code_size,))])
 
 
 class Shortlister:
     """Covers the first `size` slots."""
 
-    def __init__(self, codebook: Codebook, centres: Floats, codes: Codes | None = None) -> None:
-        self.codebook, self.cells = codebook, len(centres)
-        self._centres, self._lock = faiss.IndexFlatL2(centres.shape[1]), SharedLock()
-        self._centres.add(centres)
-        codes = np.zeros((0, 3), code_type(codebook)) if codes is None else codes
-        self._means, self._views = self._filed(codes[:, :1]), self._filed(codes[:, 1:])
-        self.size = len(codes)
-        self.reach = self.cells
+    def __init__(self, codebook: Codebook, centres: Floats, codes: Codes, reach: int = 0) -> None:
+        self.codebook, self.cells, self.size = codebook, len(centres), len(codes)
+        self.reach = reach
         """How many cells around one of the gallery's own sets hold nearly all its neighbours."""
+        self._centres, slots = faiss.IndexFlatL2(centres.shape[1]), np.arange(len(codes))
+        self._centres.add(centres)
+        self.shards = [
+            Shard(self._centres, codebook.quantiser, codes[first::SHARDS], slots[first::SHARDS])
+            for first in range(SHARDS)
+        ]
         self._first_codes: Codes | None = None
 
     @classmethod
     def train(cls, sets: PackedSets, stop: Event) -> "Shortlister":
         """Raise CancelledError soon after `stop` is set."""
-        _one_thread()
+        one_thread()
         codebook, cells = Codebook.train(sets), max(1, int(len(sets) ** 0.5 / 2))
         means = _means(codebook, sample_of(sets, TRAINING_SETS_A_CELL * cells))
         clusters = faiss.Kmeans(means.shape[1], cells, niter=10, min_points_per_centroid=1)
         clusters.train(means)
-        codes = cls(codebook, clusters.centroids)._encode(sets, stop)
-        shortlister = cls(codebook, clusters.centroids, codes)
+        empty = cls(codebook, clusters.centroids, np.zeros((0, 3), codebook.code_type))
+        shortlister = cls(codebook, clusters.centroids, codes := empty._encode(sets, stop))
         shortlister._first_codes = codes
-        shortlister._measure_reach(means[:: max(1, len(means) // TRIALS)], codes["cell"][:, 0] - 1)
+        trials = means[:: max(1, len(means) // TRIALS)]
+        near = shortlister.shards[0].neighbours(trials, TRIAL_NEIGHBOURS)
+        ranks = np.take_along_axis(shortlister._ranks(trials), codes["cell"][near, 0] - 1, axis=1)
+        shortlister.reach = int(np.ceil(np.percentile(ranks, TRIAL_PERCENTILE)))
         return shortlister
 
     @classmethod
     def restore(
-        cls, codebook: Codebook, count: int, codes: Codes, sets: PackedSets
+        cls, codebook: Codebook, codes: Codes, sets: PackedSets, count: int, reach: int
     ) -> "Shortlister":
         """With `count` cells. A centre can be one person's likeness, so none is ever saved."""
-        _one_thread()
+        one_thread()
         centres = np.zeros((count, len(codebook.rotation)), np.float32)
         if codes["cell"].max(initial=0) > len(centres):
             raise ValueError("a code names a cell that there is not")
@@ -76,17 +70,18 @@ class Shortlister:
             if len(slots):
                 members = sample_of(sets.subset(slots), RESTORING_SETS_A_CELL)
                 centres[cell] = _means(codebook, members).mean(0)
-        return cls(codebook, centres, codes)
+        return cls(codebook, centres, codes, reach)
 
     def extend(self, sets: PackedSets) -> None:
-        """Cover the sets beyond `size`. FAISS cannot add during a search, so each add is brief."""
-        _one_thread()
+        """Cover the sets beyond `size`, a few at a time, so that no search waits long."""
+        one_thread()
         for _, part in sets.subset(slice(self.size, None)).in_parts():
             means, parted, views = self._points(part)
-            with self._lock.writing():
-                self._means.add_with_ids(means, self.size + np.arange(len(means)))
-                self._views.add_with_ids(views, self.size + parted.repeat(2))
-                self.size += len(means)
+            slots, parted = self.size + np.arange(len(means)), self.size + parted.repeat(2)
+            for number, shard in enumerate(self.shards):
+                own, own_views = slots % SHARDS == number, parted % SHARDS == number
+                shard.add(means[own], slots[own], views[own_views], parted[own_views])
+            self.size += len(means)
 
     def codes(self, sets: PackedSets, first: int) -> Codes:
         """Those from `first` on, for `restore`. Training's own are handed over only once."""
@@ -98,43 +93,16 @@ class Shortlister:
 
     def points_of(self, probe: Floats, *, by_view: bool) -> Floats:
         """Where to look for a probe's neighbours: at its mean or, if it has two, at its views."""
-        _one_thread()
+        one_thread()
         if by_view:
             mean, parted, views = self._points(Sets.of([probe]))
             return views if len(parted) else mean
-        return self.codebook.rotated(probe.mean(0, keepdims=True))
-
-    def nearest(
-        self, points: Floats, count: int, cells: int, allowed: Flags | None, *, by_view: bool
-    ) -> Ints:
-        """Up to `count` allowed slots in that many cells around each point, nearest first."""
-        options = faiss.SearchParametersIVF(nprobe=cells)
-        if allowed is not None:
-            bitmap = np.packbits(allowed, bitorder="little")
-            options.sel = selector = faiss.IDSelectorBitmap(bitmap)  # noqa: F841  FAISS borrows it
-        with self._lock.reading():
-            if not by_view:
-                slots: Ints = self._means.search(points, count, params=options)[1][0]
-                return slots[slots >= 0]
-
-            def search(index: Any) -> Any:
-                _one_thread()
-                return index.search(points, count * 3 // 4, params=options)
-
-            found = each_in_shares(search, [self._means, self._views], least=1)
-        gaps, slots = (np.concatenate(part).ravel() for part in zip(*found, strict=True))
-        return _each_once(slots[gaps.argsort(kind="stable")], self.size)[:count]
+        return self.codebook.rotated(Sets.of([probe]).means())
 
     def farthest_cell(self, points: Floats, sets: PackedSets) -> int:
         """How many cells around the points it takes to hold the means of all these sets."""
         cells = self._centres.assign(_means(self.codebook, sets), 1)[:, 0]
         return int(self._ranks(points)[:, cells].min(0).max())
-
-    def _measure_reach(self, points: Floats, cells: NDArray[Any]) -> None:
-        everywhere = faiss.SearchParametersIVF(nprobe=self.cells)
-        near = self._means.search(points, min(self.size, TRIAL_NEIGHBOURS), params=everywhere)[1]
-        ranks = np.take_along_axis(self._ranks(points), cells[near], axis=1)
-        self.reach = int(np.ceil(np.percentile(ranks, TRIAL_PERCENTILE)))
 
     def _ranks(self, points: Floats) -> Ints:
         """[points, cells]: each cell's place in order of nearness, from 1."""
@@ -142,8 +110,8 @@ class Shortlister:
         return ranks
 
     def _encode(self, sets: PackedSets, stop: Event | None = None) -> Codes:
-        _one_thread()
-        codes = np.zeros((len(sets), 3), code_type(self.codebook))
+        one_thread()
+        codes = np.zeros((len(sets), 3), self.codebook.code_type)
         for first, part in sets.in_parts():
             if stop and stop.is_set():
                 raise CancelledError
@@ -160,40 +128,11 @@ class Shortlister:
         return rotated(points.means), parted, rotated(views)
 
     def _encoded(self, points: Floats) -> Codes:
-        codes = np.empty(len(points), code_type(self.codebook))
+        codes = np.empty(len(points), self.codebook.code_type)
         codes["cell"] = self._centres.assign(points, 1)[:, 0] + 1
         codes["code"] = self.codebook.quantiser.compute_codes(points)
         return codes
 
-    def _filed(self, codes: Codes) -> Any:
-        """Fast scan takes no ready-made codes, but it can be converted from an index that does."""
-        quantiser = self.codebook.quantiser
-        plain = faiss.IndexIVFPQ(self._centres, quantiser.d, self.cells, quantiser.M, 4)
-        plain.by_residual, plain.pq, plain.is_trained = False, quantiser, True
-        slots, columns = np.nonzero(codes["cell"])
-        present = codes[slots, columns]
-        cells = (present["cell"] - 1)[:, None].view(np.uint8)[:, : plain.coarse_code_size()]
-        plain.add_sa_codes(np.hstack([cells, present["code"]]), np.ascontiguousarray(slots))
-        fast = faiss.IndexIVFPQFastScan(plain)
-        fast.orig_invlists = None
-        return fast
-
-
-@njit(nogil=True, cache=True)
-def _each_once(slots: Ints, size: int) -> Ints:
-    """In their order, without the -1 that FAISS fills a short answer with."""
-    seen, first = np.zeros(size // 8 + 1, np.uint8), np.zeros(len(slots), np.bool_)
-    for place, slot in enumerate(slots):
-        if slot >= 0 and not seen[slot >> 3] & 1 << (slot & 7):
-            seen[slot >> 3] |= 1 << (slot & 7)
-            first[place] = True
-    return slots[first]
-
 
 def _means(codebook: Codebook, sets: PackedSets) -> Floats:
     return codebook.rotated(np.concatenate([part.means() for _, part in sets.in_parts()]))
-
-
-def _one_thread() -> None:
-    """It holds for the caller's thread only. Requests already run side by side."""
-    faiss.omp_set_num_threads(1)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from resight.domain.arrays import Ints
 from resight.index.codebook import Codebook
 from resight.index.set_index import SetIndex
-from resight.index.shortlist import Shortlister, code_type
+from resight.index.shortlist import Shortlister
 from resight.index.table import FACTS, Rows
 
 WORDS_AT_ONCE = 2**24
@@ -51,12 +51,11 @@ class Snapshot:
         if trained_on := state["trained_on"]:
             with np.load(folder / f"codebook-{trained_on}") as arrays:
                 codebook = Codebook(**{name: array[()] for name, array in arrays.items()})
-            codes = np.empty((state["coded"], 3), code_type(codebook))
+            codes = np.empty((state["coded"], 3), codebook.code_type)
             _read(folder / f"codes-{trained_on}", codes)
             index.shortlister = Shortlister.restore(
-                codebook, state["cells"], codes, index.table.rows.sets
+                codebook, codes, index.table.rows.sets, state["cells"], state["reach"]
             )
-            index.shortlister.reach = state["reach"]
         snapshot = cls(folder, index, state)
         snapshot._drop_other_codes()
         return snapshot
@@ -107,7 +106,7 @@ class Snapshot:
             _zero(self.folder / "sets", _WORD * sets.places, _WORD * sets.sizes)
             _zero(self.folder / "facts", FACTS.itemsize * dying, FACTS.itemsize - 8)
             if self._shortlister:
-                size = 3 * code_type(self._shortlister.codebook).itemsize
+                size = 3 * self._shortlister.codebook.code_type.itemsize
                 _zero(self._codes_file("codes"), size * dying[dying < self._coded], size)
         self._scrubbed = rows.version, rows.dead
 
