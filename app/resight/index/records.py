@@ -117,7 +117,7 @@ def distances(probe: Floats, blocks: Blocks, places: Ints, counts: Ints, minimum
             address = starts[block] + 4 * (places[index + 1] - blocks.firsts[block])
             size = 4 * record_words(counts[index + 1], probe.shape[1]) + _CACHE_LINE
             for offset in range(0, min(size, _MOST_PREFETCHED), _CACHE_LINE):
-                _prefetch(address + offset)
+                _prefetch(address + offset)  # type: ignore[call-arg]  # Numba gives the first
         _unpack_one(blocks, place, counts[index], vectors, 0)
         found[index] = set_distance(probe, vectors, 0, counts[index], minimum, False, room)
     return found

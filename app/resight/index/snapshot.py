@@ -128,7 +128,12 @@ class Snapshot:
             with _opened(self._codes_file("codebook")) as file:
                 np.savez(file, **asdict(newest.codebook))
                 _finish(file)
-        if self._shortlister and self._coded < len(rows):
+        # Codes that are about to be replaced are not worth a core.
+        if (
+            self._shortlister
+            and self._coded < len(rows)
+            and not (self._coded and self.index.outgrown)
+        ):
             codes = self._shortlister.codes(rows.sets, self._coded)
             codes[~rows.alive(slice(self._coded, None))] = 0
             _write(self._codes_file("codes"), self._coded * codes[0].nbytes, codes)

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 from safetensors.numpy import load, save
 
 from resight.domain.arrays import Doubles, Floats, Ints
+
+FEW_ROWS = 16
 
 
 def unit_length(vectors: Floats) -> Floats:
@@ -27,7 +30,11 @@ class Projection:
         return cls(matrix.astype(np.float32), np.zeros(matrix.shape[1], np.float32))
 
     def transform(self, vectors: Floats, cameras: Ints | None = None) -> Floats:
-        embeddings = vectors.astype(np.float32, copy=False) @ self.matrix - self.offset
+        vectors = vectors.astype(np.float32, copy=False)
+        few = (
+            vectors.ndim == 2 and len(vectors) <= FEW_ROWS and vectors.shape[1] == len(self.matrix)
+        )
+        embeddings = (_product if few else np.matmul)(vectors, self.matrix) - self.offset
         return unit_length(embeddings) if self.normalised else embeddings
 
     def then(self, second: "Projection") -> "Projection":
@@ -58,3 +65,17 @@ class Projection:
             parts["offset"],
             bool(parts["normalised"][0]),
         )
+
+
+@njit(nogil=True, cache=True, fastmath={"contract"})
+def _product(vectors: Floats, matrix: Floats) -> Floats:
+    """Most of LOMO is zeros, so most of the matrix need not be read. And BLAS's threads would
+    wait for each other on cores that the worker is using."""
+    product = np.zeros((len(vectors), matrix.shape[1]), np.float32)
+    for d in range(len(matrix)):
+        for row in range(len(vectors)):
+            value = vectors[row, d]
+            if value != 0:
+                for column in range(matrix.shape[1]):
+                    product[row, column] += value * matrix[d, column]
+    return product

@@ -11,15 +11,16 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from resight.domain.changes import Entries
 from resight.domain.errors import NotFoundError
 from resight.domain.records import Gallery
 from resight.domain.search import Query
-from resight.index.points import Points
+from resight.index.ranking import Tuning
 from resight.index.set_index import SetIndex
 from resight.index.table import Rows
 from resight.matching.offsets import Offsets
 from resight.matching.projection import Projection
-from resight.matching.strays import entries_without_strays, without_strays
+from resight.matching.strays import entries_without_strays
 from resight.store import galleries, offsets, vectors
 from resight.store.database import Connection, Database
 
@@ -189,7 +190,13 @@ def _mostly_dead(live: Live) -> bool:
 
 
 def _compile() -> None:
-    """Now, rather than in the first search."""
-    probe = without_strays(np.zeros((1, 1), np.float32))
-    hits = SetIndex(1).search(probe, Query(cameras=("",)))
-    Points.of(hits.sets.unpacked())
+    """Have Numba compile, or load, every loop now rather than in the first request."""
+    ones, index = np.ones(64, np.int64), SetIndex(1, Tuning(1, 1, 1, 1))
+    points, blank = np.arange(64, dtype=np.float32)[:, None], list[str | None]([None] * 64)
+    index.table.put(
+        entries_without_strays(Entries(ones.cumsum(), blank, blank, ones, ones, points))
+    )
+    index = index.compacted(index.table.rows)
+    index.cover_new_sets(index.trained())
+    probe = Projection.linear(np.ones((1, 1))).transform(points[:1])
+    index.search(probe, Query(1, exclude_cameras=("",), distance="d_min"))
