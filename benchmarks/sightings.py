@@ -1,5 +1,6 @@
 """Synthetic sets for an external gallery. Any batch can be made again, so none need be kept."""
 
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -75,7 +76,8 @@ def create(http: httpx.Client) -> None:
 
 
 def enrol(http: httpx.Client, upload: bytes) -> None:
-    http.post("/galleries/g/vectors", files=[("files", ("part.npz", upload))])
+    """As a file, which httpx streams. Copying it whole would stall the caller's other threads."""
+    http.post("/galleries/g/vectors", files=[("files", ("part.npz", io.BytesIO(upload)))])
 
 
 def search(http: httpx.Client, probe: np.ndarray, **options: object) -> set[int]:

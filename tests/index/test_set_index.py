@@ -185,3 +185,23 @@ def test_training_stops_when_it_is_told_to(large):
     (stop := Event()).set()
     with pytest.raises(CancelledError):
         large[0].trained(stop)
+
+
+def test_sets_that_reach_a_shard_twice_are_found_once():
+    rng, index = np.random.default_rng(8), SetIndex(8, Tuning(100, 10, 300, 20))
+    put(index, sets := random_sets(rng, range(1000), 8))
+    tidy(index)
+    index.shortlister.size = 900  # as after a failure between two shards
+    index.cover_new_sets()
+    found = index.search(sets[950].vectors, Query()).keys
+    assert found.tolist() == list(full_scan(sets, sets[950].vectors, Query()))
+
+
+@pytest.mark.parametrize("value", [0, 1e12])
+def test_a_gallery_of_identical_sets_answers_with_the_earliest(value):
+    index, vectors = SetIndex(5, Tuning(20, 2, 300, 20)), np.full((2, 5), value, np.float32)
+    put(index, {key: Stored(vectors, None, None, 0) for key in range(1000)})
+    tidy(index)
+    hits = index.search(vectors, Query(k=3))
+    assert hits.distances.tolist() == [0, 0, 0]
+    assert hits.keys.tolist() == [0, 1, 2]

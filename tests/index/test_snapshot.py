@@ -75,8 +75,8 @@ def test_nothing_but_counts_is_left_of_dead_slots_whenever_they_died(saved):
     save(snapshot)
     assert not any((snapshot.folder / "sets").read_bytes())
     assert not any((snapshot.folder / f"codes-{len(sets)}").read_bytes())
-    facts = np.fromfile(snapshot.folder / "facts", "<i8").reshape(-1, 5)
-    assert (len(facts), facts[:, :4].any(), facts[:, 4].all()) == (999, False, True)
+    facts = np.fromfile(snapshot.folder / "facts", "<i8").reshape(-1, 6)
+    assert (len(facts), facts[:, :5].any(), facts[:, 5].all()) == (999, False, True)
 
 
 def test_what_a_crash_left_past_the_state_is_cut_off(saved, tmp_path):
@@ -99,3 +99,27 @@ def test_a_file_that_is_cut_short_is_refused(saved, name):
     path.write_bytes(path.read_bytes()[:-1])
     with pytest.raises(ValueError, match=f"{name} is cut short"):
         loaded(path.parent)
+
+
+@pytest.mark.parametrize("name", ["sets", "facts", "codes-699"])
+def test_a_file_with_a_blank_sector_is_refused(saved, name):
+    with (saved[0].folder / name).open("r+b") as file:
+        file.seek(1024)
+        file.write(bytes(512))
+    with pytest.raises(ValueError, match=r"not as it was written|is empty|has no code"):
+        loaded(saved[0].folder)
+
+
+def test_a_write_that_failed_half_way_leaves_no_gap(saved):
+    (snapshot, sets), table = saved, saved[0].index.table
+    for copies in (1, 99):  # within a block, and into a new one
+        with pytest.raises(ZeroDivisionError):
+            table.append(table.rows.facts(slice(None)).repeat(copies), lambda _: 1 / 0)
+    put(snapshot.index, later := random_sets(np.random.default_rng(3), range(700, 720), 7))
+    save(snapshot)
+    table.remove(np.array([700]))
+    save(snapshot)
+    again = loaded(snapshot.folder).index
+    assert again.vectors_of(700) is None
+    for key in (699, 701, 719):
+        np.testing.assert_allclose(again.vectors_of(key), (sets | later)[key].vectors, atol=1e-5)

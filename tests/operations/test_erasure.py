@@ -2,6 +2,7 @@
 
 import contextlib
 import sqlite3
+import struct
 
 import pytest
 
@@ -50,3 +51,16 @@ def test_nothing_is_left_in_any_generation(server, http, person, path):
     if path:
         gallery.result_of(ok(gallery.call("POST", "/rollback")))
         assert list(gallery.search(crops(person))) == [f"other-{name}"]
+
+
+def test_nothing_is_left_in_the_snapshot_of_a_large_gallery(server, http):
+    gallery, folder = Gallery(http, descriptor="external", dimensions=2), server.log.parent / "data"
+    secret = [4321.125, -9876.5]
+    ok(gallery.add({str(n): [[n, 0]] for n in range(1000)} | {"gone": [secret]}))
+    trace = struct.pack("<2f", *secret)
+    eventually(lambda: on_disk(folder / "indexes", trace), 20)
+    ok(gallery.call("DELETE", "/tracklets/gone"))
+    eventually(lambda: not on_disk(folder / "indexes", trace), 20)
+    assert on_disk(folder / "indexes", struct.pack("<2f", 777, 0))
+    ok(gallery.call("DELETE"))
+    eventually(lambda: not on_disk(folder / "indexes", struct.pack("<2f", 777, 0)), 20)

@@ -11,7 +11,7 @@ import pytest
 
 from resight.domain.records import Labels, Make
 from resight.domain.search import Query
-from resight.services import snapshots
+from resight.services import probes, search, snapshots
 from resight.services.galleries import revising
 from resight.services.indexes import Indexes
 from resight.services.metrics import Metrics
@@ -127,14 +127,25 @@ def test_a_snapshot_that_cannot_be_written_is_removed(tmp_path):
         assert site.values() == [1]
 
 
-def test_a_second_server_in_the_folder_leaves_the_snapshots_alone(tmp_path):
+def test_a_second_server_in_the_folder_scrubs_once_the_first_has_gone(tmp_path):
     with started(tmp_path) as site:
-        site.add(1, 2)
+        site.add(1, 2, 1234.5)
         eventually(lambda: not site.snapshots.behind())
         second = Site(tmp_path, site.database)
-        second.indexes.forget(site.gallery.id)
-        second.snapshots.close()
-        assert list(tmp_path.glob("indexes/*/sets"))
+        with contextlib.closing(second.snapshots):
+            site.snapshots.close()
+            second.erase(1234.5)
+            eventually(lambda: not on_disk(tmp_path / "indexes", trace(1234.5)), 10)
+
+
+def test_an_index_that_holds_what_the_database_never_did_is_loaded_again(tmp_path):
+    with started(tmp_path) as site:
+        site.add(1, 2)
+        with site.database.writing() as connection:
+            connection.exec_driver_sql("DELETE FROM tracklets WHERE id = '1'")
+        probe = probes.from_vectors(site.gallery, [[0]])
+        found = search.search(site.service, site.gallery, probe, Query())
+        assert [match["tracklet_id"] for match in found.matches] == ["2"]
 
 
 def test_a_search_does_not_wait_for_a_write_that_is_not_yet_answered(tmp_path, monkeypatch):

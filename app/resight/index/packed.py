@@ -77,19 +77,19 @@ class Arena:
     """Room for records that never moves, so growing needs no copy and no reader's leave."""
 
     def __init__(self) -> None:
-        self._arrays, self._firsts, self._end = [_NO_WORDS], [0], 0
+        self._arrays, self._firsts = [_NO_WORDS], [0]
         self.blocks = _blocks(self._arrays, self._firsts)
 
-    def reserve(self, sizes: Ints) -> tuple[Ints, Floats]:
-        """Return the places of records of these sizes, and the words to fill with them."""
-        first, self._end = self._end, self._end + int(sizes.sum())
-        if self._end - self._firsts[-1] > len(self._arrays[-1]):
-            size = max(SMALLEST_BLOCK, self._end - first, sum(map(len, self._arrays)))
+    def reserve(self, first: int, words: int) -> Floats:
+        """Return the words from place `first`. What was reserved there before is given up."""
+        while len(self._firsts) > 1 and self._firsts[-1] >= first:
+            del self._arrays[-1], self._firsts[-1]
+        if first + words - self._firsts[-1] > len(self._arrays[-1]):
+            size = max(SMALLEST_BLOCK, words, sum(map(len, self._arrays)))
             self._arrays.append(np.empty(size, np.float32))  # untouched pages cost nothing
             self._firsts.append(first)
-            self.blocks = _blocks(self._arrays, self._firsts)
-        words = self._arrays[-1][first - self._firsts[-1] : self._end - self._firsts[-1]]
-        return first + np.cumsum(sizes) - sizes, words
+        self.blocks = _blocks(self._arrays, self._firsts)
+        return self._arrays[-1][first - self._firsts[-1] :][:words]
 
 
 def pack(vectors: Floats, counts: Ints, words: Floats) -> None:

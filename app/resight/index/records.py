@@ -107,6 +107,18 @@ def gather(blocks: Blocks, places: Ints, sizes: Ints, records: Floats) -> None:
 
 
 @njit(nogil=True, cache=True)
+def checksums(records: Floats, sizes: Ints) -> Ints:
+    """Of each record, which is 0 for one of zeros."""
+    sums, words, first = np.zeros(len(sizes), np.int64), records.view(np.uint32), 0
+    for index, size in enumerate(sizes):
+        total = 0
+        for word in range(size):
+            total += np.int64(words[np.uint64(first + word)])
+        sums[index], first = total, first + size
+    return sums
+
+
+@njit(nogil=True, cache=True)
 def distances(probe: Floats, blocks: Blocks, places: Ints, counts: Ints, minimum: bool) -> Floats:
     found, room = np.empty(len(places), np.float32), np.empty(len(probe), np.float32)
     vectors = np.empty((counts.max() if len(counts) else 0, probe.shape[1]), np.float32)

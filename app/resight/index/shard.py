@@ -52,7 +52,8 @@ class Shard:
                 more = self._views.search(lookup.points, lookup.count // 2 + 1, params=options)
                 gaps, slots = np.append(gaps, more[0]), np.append(slots, more[1])
                 slots = slots[gaps.argsort(kind="stable")]
-        return _each_once(slots)[: lookup.count] if lookup.by_view else slots[slots >= 0]
+        # A set comes twice by its views, or if an `add` was tried again after a failure.
+        return _each_once(slots.ravel())[: lookup.count]
 
     def neighbours(self, points: Floats, count: int) -> Ints:
         """[points, count] slots, by their means, from every cell."""

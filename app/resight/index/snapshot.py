@@ -2,7 +2,8 @@
 
 Files hold one record a slot. They are only appended to, and zeroed where a slot dies. `state.json`
 says how much of them counts, and is replaced last. A crash in between leaves a state that is
-behind, and catching up from there kills any slot that was zeroed meanwhile.
+behind, and catching up from there kills any slot that was zeroed meanwhile. A slot that is half
+zeroed fails its checksum, and the snapshot is refused.
 """
 
 import json
@@ -15,14 +16,17 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from resight.domain.arrays import Ints
+from resight.domain.arrays import Floats, Ints
 from resight.index.codebook import Codebook
+from resight.index.records import checksums, record_words
 from resight.index.set_index import SetIndex
 from resight.index.shortlist import Shortlister
 from resight.index.table import FACTS, Rows
 
 WORDS_AT_ONCE = 2**24
 _WORD = 4
+_SAVED = np.dtype([("checksum", "<i8"), ("facts", FACTS)])
+_PERSONAL = ["key", "identity", "camera", "time"]
 _EMPTY: dict[str, Any] = {"slots": 0, "coded": 0, "trained_on": 0, "mark": None}
 
 
@@ -44,15 +48,24 @@ class Snapshot:
     def load(cls, folder: Path, dimensions: int) -> "Snapshot":
         """Raise OSError or ValueError if the files are not whole."""
         state, index = json.loads((folder / "state.json").read_bytes()), SetIndex(dimensions)
-        facts = _read(folder / "facts", np.empty(state["slots"], FACTS))
+        saved = _read(folder / "facts", np.empty(state["slots"], _SAVED))
+        facts, living = saved["facts"], saved["facts"]["key"] != 0
         if facts["count"].min() < 1:
             raise ValueError("a set is empty")
-        index.table.append(facts, lambda words: _read(folder / "sets", words), facts["key"] != 0)
+
+        def fill(words: Floats) -> None:
+            _read(folder / "sets", words)
+            if (_checksums(facts, words, dimensions) != saved["checksum"]).any():
+                raise ValueError("a slot is not as it was written")
+
+        index.table.append(facts, fill, living)
         if trained_on := state["trained_on"]:
             with np.load(folder / f"codebook-{trained_on}") as arrays:
                 codebook = Codebook(**{name: array[()] for name, array in arrays.items()})
             codes = np.empty((state["coded"], 3), codebook.code_type)
             _read(folder / f"codes-{trained_on}", codes)
+            if not codes["cell"][:, 0][living[: len(codes)]].all():
+                raise ValueError("a slot has no code")
             index.shortlister = Shortlister.restore(
                 codebook, codes, index.table.rows.sets, state["cells"], state["reach"]
             )
@@ -104,10 +117,11 @@ class Snapshot:
             dying = np.flatnonzero((deaths > version) & (deaths <= rows.version))
             sets = rows.sets.subset(dying)
             _zero(self.folder / "sets", _WORD * sets.places, _WORD * sets.sizes)
-            _zero(self.folder / "facts", FACTS.itemsize * dying, FACTS.itemsize - 8)
             if self._shortlister:
                 size = 3 * self._shortlister.codebook.code_type.itemsize
                 _zero(self._codes_file("codes"), size * dying[dying < self._coded], size)
+            # Last, since a slot that is loaded with no key is not scrubbed again.
+            _zero(self.folder / "facts", _SAVED.itemsize * dying, _SAVED.itemsize - 8)
         self._scrubbed = rows.version, rows.dead
 
     def _append(self, rows: Rows) -> None:
@@ -117,9 +131,11 @@ class Snapshot:
         sets.copy_to(words := np.empty(sets.sizes.sum(), np.float32))
         if dead.any():
             words[dead.repeat(sets.sizes)] = 0
-            facts[[name for name in FACTS.names or () if name != "count"]][dead] = 0
+            facts[_PERSONAL][dead] = 0
         _write(self.folder / "sets", _WORD * start, words)
-        _write(self.folder / "facts", FACTS.itemsize * first, facts)
+        saved = np.empty(len(facts), _SAVED)
+        saved["checksum"], saved["facts"] = _checksums(facts, words, rows.dimensions), facts
+        _write(self.folder / "facts", _SAVED.itemsize * first, saved)
         self._slots = slots.stop
 
     def _append_codes(self, rows: Rows) -> None:
@@ -147,6 +163,13 @@ class Snapshot:
         for path in self.folder.glob("code*"):
             if not path.name.endswith(f"-{self._state['trained_on']}"):
                 path.unlink()
+
+
+def _checksums(facts: NDArray[Any], words: Floats, dimensions: int) -> Ints:
+    sums = checksums(words, record_words(facts["count"].copy(), dimensions))
+    for name in _PERSONAL:
+        sums += facts[name]
+    return sums
 
 
 def _opened(path: Path) -> BinaryIO:

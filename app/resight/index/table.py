@@ -87,10 +87,11 @@ class SetTable:
     def append(
         self, facts: NDArray[Any], fill: Callable[[Floats], object], living: Flags | None = None
     ) -> None:
-        """`fill` writes the sets' records into the words that it is given."""
+        """`fill` writes the sets' records into the words that it is given. It may fail."""
         rows, living = self.rows, np.ones(len(facts), bool) if living is None else living
-        places, words = self._arena.reserve(record_words(facts["count"].copy(), rows.dimensions))
-        fill(words)
+        sizes, last = record_words(facts["count"].copy(), rows.dimensions), slice(-1, None)
+        first = int((rows.places[last] + rows.sets.subset(last).sizes).sum())
+        fill(self._arena.reserve(first, int(sizes.sum())))
         codes, which = np.unique(facts["camera"], return_inverse=True)
         numbers = rows.camera_numbers.copy()
         cameras = np.array([numbers.setdefault(code, len(numbers)) for code in codes.tolist()])
@@ -100,7 +101,7 @@ class SetTable:
             "identities": facts["identity"],
             "cameras": cameras[which],
             "times": facts["time"],
-            "places": places,
+            "places": first + np.cumsum(sizes) - sizes,
             "counts": facts["count"],
         }
         used, needed = len(rows), len(rows) + len(facts)

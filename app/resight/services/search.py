@@ -46,7 +46,7 @@ def search(service: Service, gallery: Gallery, probe: Probe, query: Query) -> Fo
             found = tracklets.labels_of(connection, keys)
         if len(found) == len(keys):
             break
-        gallery = _caught_up(service, gallery)  # a match was erased just now
+        gallery = _caught_up(service, gallery, live)  # a match was erased just now
     decision: Decision | None = "unknown" if calibrated else None
     probabilities: dict[int, float] = {}
     if calibrated and found:
@@ -110,13 +110,14 @@ def _embedded(service: Service, gallery: Gallery, *probes: Probe) -> tuple[Live,
             found = [one for probe in probes if (one := probe.vectors_in(live)) is not None]
         if len(found) == len(probes):
             return live, found
-        gallery = _caught_up(service, gallery)
+        gallery = _caught_up(service, gallery, live)
 
 
-def _caught_up(service: Service, gallery: Gallery) -> Gallery:
+def _caught_up(service: Service, gallery: Gallery, stale: Live) -> Gallery:
     with service.database.reading() as connection:
         gallery = galleries.refreshed(connection, gallery)
-    service.indexes.current(gallery)
+    if service.indexes.current(gallery) is stale:  # it is of a database that was since put back
+        service.indexes.forget(gallery.id)
     return gallery
 
 

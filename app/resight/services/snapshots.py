@@ -40,29 +40,31 @@ class Snapshots:
         self._closed = threading.Event()
         self._lock = FileLock(data_dir / f"{FOLDER}.lock", blocking=False, thread_local=False)
         self._thread = threading.Thread(target=self._follow, name="snapshots", daemon=True)
-        try:
-            self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            self._lock.acquire()
-        except OSError as error:  # a read-only folder, or one that another replica has
-            log.warning("this server keeps no index snapshots, so it starts slowly: %s", error)
-            indexes.load_all()
-        else:
-            indexes.load_all(self._restored)
-            self._thread.start()
+        if not self._own_the_folder():
+            log.warning("%s is read-only or another server's, so this start is slow", self._folder)
+        indexes.load_all(self._restored if self._lock.is_locked else None)
+        self._thread.start()
 
     def close(self) -> None:
         self._closed.set()
-        if self._thread.is_alive():
-            self._thread.join()
+        self._thread.join()
         self._lock.release()
 
     def behind(self) -> int:
         """How many galleries' snapshots lack something that their indexes have."""
-        wanted, held = self._wanted() if self._thread.is_alive() else {}, self._held.copy()
+        wanted, held = self._wanted() if self._lock.is_locked else {}, self._held.copy()
         return sum(
             name not in held or not held[name].is_level(live.index, live.rows)
             for name, live in wanted.items()
         )
+
+    def _own_the_folder(self) -> bool:
+        """It is tried each round, since the snapshots of a replica that stops must be scrubbed."""
+        if not self._lock.is_locked:
+            with contextlib.suppress(OSError):
+                self._folder.mkdir(0o700, parents=True, exist_ok=True)
+                self._lock.acquire()
+        return self._lock.is_locked
 
     def _restored(self, connection: Connection, gallery: Gallery) -> tuple[SetIndex, int] | None:
         """The saved index and the revision that it had reached, if it is of this database."""
@@ -76,7 +78,8 @@ class Snapshots:
             return None
         # The database may have been put back to an earlier day, and written to since.
         now = _enrolled_at(connection, key)
-        if revision > gallery.revision or (enrolled_at and now and now != enrolled_at):
+        ahead = revision > gallery.revision or key >= gallery.next_key
+        if ahead or (enrolled_at and now and now != enrolled_at):
             return None
         self._held[folder.name] = snapshot
         return snapshot.index, revision
@@ -86,7 +89,7 @@ class Snapshots:
         while not closed:
             closed = self._closed.wait(ROUND_SECONDS if done else 0)
             try:
-                done = self._round()
+                done = not self._own_the_folder() or self._round()
             except Exception:
                 log.exception("the index snapshots could not be kept")
                 done = True
@@ -102,6 +105,7 @@ class Snapshots:
     def _round(self) -> bool:
         """Return whether each was saved whole."""
         wanted = self._wanted()
+        self._folder.mkdir(0o700, exist_ok=True)
         for folder in self._folder.iterdir():
             if folder.name not in wanted:
                 self._remove(folder.name)
