@@ -1,5 +1,6 @@
 """Routes whose arguments are made by hand, as FastAPI's solver takes a tenth of a vector search."""
 
+import contextlib
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -9,6 +10,7 @@ from fastapi.routing import APIRoute
 
 from resight.api.access import BEARER, admit
 from resight.api.bodies import read_body
+from resight.domain.priority import urgent
 
 
 class DirectRoute(APIRoute):
@@ -26,6 +28,8 @@ class DirectRoute(APIRoute):
             service, name = request.app.state.service, request.path_params["name"]
             actor = await admit(request, service, await BEARER(request))
             async with read_body(request, None) as body:
-                return await run_in_threadpool(answer, service, actor, name, body)
+                # Pictures spend their time in the worker.
+                with contextlib.nullcontext() if body.is_form else urgent():
+                    return await run_in_threadpool(answer, service, actor, name, body)
 
         return handle

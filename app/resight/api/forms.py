@@ -1,7 +1,6 @@
 """Multipart forms, parsed as they arrive."""
 
 import hashlib
-import io
 from dataclasses import dataclass, field
 from typing import IO
 
@@ -26,22 +25,21 @@ class FormReader:
 
     def __init__(self, parts: Parts, boundary: str, spool: IO[bytes] | None) -> None:
         self._parts, self._parser, self._spool = parts, PushMultipartParser(boundary), spool
-        self._name, self._part, self._hash = "", io.BytesIO(), hashlib.sha256()
+        self._name, self._chunks, self._hash = "", list[bytes](), hashlib.sha256()
         self._file_name: str | None = None
         self.spilled = 0
 
     def feed(self, chunk: bytes) -> None:
         for event in self._parser.parse(chunk):
             if isinstance(event, MultipartSegment):
-                self._name, self._file_name = event.name or "", event.filename
-                self._part = io.BytesIO()
+                self._name, self._file_name, self._chunks = event.name or "", event.filename, []
                 check_file_name(self._file_name or "")
             elif self._spool and self._name == "files":
                 self._spill(self._spool, event)
             elif event:
-                self._part.write(event)
+                self._chunks.append(bytes(event))  # only bytes are joined without the GIL
             else:
-                self._end_part(self._part.getvalue())
+                self._end_part(b"".join(self._chunks))
 
     def _spill(self, spool: IO[bytes], chunk: bytes | None) -> None:
         if self._parts.spooled:

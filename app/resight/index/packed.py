@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from resight.domain.arrays import Floats, Ints
+from resight.domain.priority import giving_way
 from resight.domain.search import Distance
 from resight.index import records
 from resight.index.records import Blocks, record_words
@@ -17,7 +18,7 @@ BLOCKS = 24
 """A compiled loop takes a tuple of one length only. Each block doubles the room."""
 SMALLEST_BLOCK = 2**16
 SHARE_SETS = 1_000
-PART_SETS, PART_VALUES = 512, 2**22
+PART_SETS, PART_VALUES = 256, 2**22
 _NO_WORDS = np.empty(0, np.float32)
 
 
@@ -51,11 +52,14 @@ class PackedSets:
 
     def in_parts(self) -> Iterator[tuple[int, Sets]]:
         """Unpack a little at a time. Yield each part's first position, and its sets."""
+        return ((part.start, self.subset(part).unpacked()) for part in giving_way(self._parts()))
+
+    def _parts(self) -> Iterator[slice]:
         first = 0
         while first < len(self):
             values = np.cumsum(self.counts[first : first + PART_SETS]) * self.dimensions
             end = first + max(1, int(np.searchsorted(values, PART_VALUES, "right")))
-            yield first, self.subset(slice(first, end)).unpacked()
+            yield slice(first, end)
             first = end
 
     def copy_to(self, words: Floats) -> None:

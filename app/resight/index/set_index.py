@@ -5,6 +5,7 @@ from threading import Event
 import numpy as np
 
 from resight.domain.arrays import Floats
+from resight.domain.priority import giving_way
 from resight.domain.search import Query
 from resight.index.filters import Candidates
 from resight.index.hits import Hits
@@ -13,7 +14,7 @@ from resight.index.ranking import Ranking, Tuning
 from resight.index.shortlist import Shortlister
 from resight.index.table import Rows, SetTable
 
-COPIED_AT_ONCE = 20_000
+COPIED_AT_ONCE = 2_000
 DEFAULT_TUNING = Tuning()
 
 
@@ -46,7 +47,7 @@ class SetIndex:
     def compacted(self, rows: Rows) -> "SetIndex":
         """A new index, not yet trained, of what was alive in `rows`."""
         fresh, alive = SetIndex(rows.dimensions, self.tuning), np.flatnonzero(rows.alive())
-        for first in range(0, len(alive), COPIED_AT_ONCE):
+        for first in giving_way(range(0, len(alive), COPIED_AT_ONCE)):
             slots = alive[first : first + COPIED_AT_ONCE]
             fresh.table.append(rows.facts(slots), rows.sets.subset(slots).copy_to)
         return fresh

@@ -2,13 +2,13 @@
 
 import contextlib
 import io
-import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
 
 from resight.domain import limits
 from resight.domain.errors import InvalidInputError, TooLargeError
+from resight.domain.priority import giving_way
 from resight.domain.uploads import Upload, check_file_name
 from resight.media.paths import is_litter, natural_key
 
@@ -23,7 +23,7 @@ def is_zip(content: bytes) -> bool:
 @contextlib.contextmanager
 def open_zip(upload: Upload) -> Iterator[zipfile.ZipFile]:
     # The directory is parsed whole on opening, so its entries are counted first.
-    starts = range(0, len(upload.content), _STEP)
+    starts = giving_way(range(0, len(upload.content), _STEP))
     entries = sum(upload.content.count(b"PK\x01\x02", at, at + _STEP + 3) for at in starts)
     if entries > limits.ZIP_MEMBERS:
         detail = f"{upload.name}: the archive has over {limits.ZIP_MEMBERS:,} members"
@@ -40,8 +40,7 @@ def open_zip(upload: Upload) -> Iterator[zipfile.ZipFile]:
 def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     # Asking for a step, not for everything, bounds a member that lies about its size.
     with archive.open(member) as stream:
-        shutil.copyfileobj(stream, content := io.BytesIO(), _STEP)
-    return content.getvalue()
+        return b"".join(giving_way(iter(lambda: stream.read(_STEP), b"")))
 
 
 def unzip_crops(upload: Upload) -> list[Upload]:

@@ -6,7 +6,9 @@ from typing import Any
 
 from sqlalchemy import Column, Connection, Dialect, Table
 
-ROWS_AT_ONCE = 2_000
+from resight.domain.priority import giving_way
+
+ROWS_AT_ONCE = 200
 
 
 def insert_columns(connection: Connection, table: Table, **columns: Sequence[Any]) -> None:
@@ -17,7 +19,7 @@ def insert_columns(connection: Connection, table: Table, **columns: Sequence[Any
     statement = f"INSERT INTO {table.name} ({names}) VALUES ({marks})"
     bound = (_bound(dialect, table.c[name], values) for name, values in columns.items())
     rows = zip(*bound, strict=True)
-    while some := list(islice(rows, ROWS_AT_ONCE)):
+    for some in giving_way(iter(lambda: list(islice(rows, ROWS_AT_ONCE)), [])):
         connection.exec_driver_sql(statement, some)
 
 

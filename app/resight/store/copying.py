@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Table, func, insert, select
 
 from resight.domain.changes import KEY_BITS
+from resight.domain.priority import giving_way
 from resight.domain.records import Gallery
 from resight.store import galleries, keys, tables, tracklets
 
@@ -104,5 +105,5 @@ def _batches(
     connection: Connection, table: Table, *conditions: ColumnElement[bool]
 ) -> Iterator[list[dict[str, Any]]]:
     query = select(table).where(*conditions).execution_options(yield_per=_ROWS_AT_ONCE)
-    for rows in connection.execute(query).mappings().partitions():
+    for rows in giving_way(connection.execute(query).mappings().partitions()):
         yield [dict(row) for row in rows]

@@ -11,6 +11,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
+from resight.domain.priority import giving_way
+
 PAGE_BYTES = 16_384
 """Several sets of embeddings fit a page."""
 _LOG_HEADER, _FRAME_HEADER = 32, 24
@@ -23,7 +25,7 @@ def logged_pages(log: Path) -> set[int]:
         return set()
     with log.open("rb", buffering=0) as file:
         starts = range(_LOG_HEADER, os.fstat(file.fileno()).st_size, _FRAME_HEADER + PAGE_BYTES)
-        return {int.from_bytes(_read(file, start, 4)) for start in starts}
+        return {int.from_bytes(_read(file, start, 4)) for start in giving_way(starts)}
 
 
 def blank_gaps(database: BinaryIO, numbers: Iterable[int]) -> None:
@@ -31,7 +33,7 @@ def blank_gaps(database: BinaryIO, numbers: Iterable[int]) -> None:
     if int.from_bytes(_read(database, 16, 2)) != PAGE_BYTES:
         return
     pages = os.fstat(database.fileno()).st_size // PAGE_BYTES
-    for number in sorted(number for number in numbers if 1 < number <= pages):
+    for number in giving_way(sorted(number for number in numbers if 1 < number <= pages)):
         header = _read(database, start := (number - 1) * PAGE_BYTES, 8)
         kind, _, cells, first_cell = struct.unpack_from(">BHHH", header)
         # Any other kind of page begins with the number of a page.

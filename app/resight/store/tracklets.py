@@ -19,6 +19,7 @@ from sqlalchemy import (
 
 from resight.domain.changes import KEY_BITS
 from resight.domain.errors import ConflictError, NotFoundError
+from resight.domain.priority import giving_way
 from resight.domain.records import Gallery, Identity, Labels, Tracklet
 from resight.store import galleries
 from resight.store.bulk import insert_columns
@@ -41,9 +42,9 @@ class NewTracklet(NamedTuple):
     selection: dict[str, Any] | None = None
 
 
-def chunks(values: Sequence[Value], size: int = 5_000) -> Iterator[Sequence[Value]]:
+def chunks(values: Sequence[Value], size: int = 1_000) -> Iterator[Sequence[Value]]:
     """A statement takes a limited number of parameters."""
-    return (values[first : first + size] for first in range(0, len(values), size))
+    return (values[first : first + size] for first in giving_way(range(0, len(values), size)))
 
 
 def earlier_attempt(

@@ -21,13 +21,14 @@ from sqlalchemy import (
 
 from resight.domain.arrays import Floats, Ints
 from resight.domain.changes import NO_TIME, Entries
+from resight.domain.priority import giving_way
 from resight.domain.records import Gallery, Make
 from resight.domain.selection import Flow
 from resight.store.bulk import insert_columns
 from resight.store.tables import descriptors, embeddings, erasures, flows, frames, tracklets
 from resight.store.tracklets import seen_by
 
-ENTRIES_AT_ONCE = 1_000
+ENTRIES_AT_ONCE = 500
 
 
 class LabelledKey(NamedTuple):
@@ -148,7 +149,7 @@ def entries_changed(connection: Connection, gallery: Gallery, since: int) -> Ite
     query = _embedded(gallery).where(changed)
     if not since:  # a whole gallery is streamed, and a few changes are not worth a cursor
         query = query.execution_options(yield_per=ENTRIES_AT_ONCE)
-    for rows in connection.execute(query).partitions(ENTRIES_AT_ONCE):
+    for rows in giving_way(connection.execute(query).partitions(ENTRIES_AT_ONCE)):
         yield _entries(rows, gallery)
 
 

@@ -1,0 +1,27 @@
+import threading
+
+from resight.domain import priority
+
+
+def test_bulk_work_waits_for_a_search_but_a_search_does_not_wait_for_itself(monkeypatch):
+    monkeypatch.setattr(priority, "SHORTEST_TURN", 0)
+    monkeypatch.setattr(priority, "LONGEST_PAUSE", 3_600)
+    done = []
+    bulk = threading.Thread(target=lambda: done.extend(priority.giving_way("ab")), daemon=True)
+    with priority.urgent():
+        assert list(priority.giving_way("xy")) == ["x", "y"]
+        bulk.start()
+        bulk.join(0.05)
+        assert not done
+    bulk.join(30)
+    assert done == ["a", "b"]
+
+
+def test_searches_without_end_do_not_stop_bulk_work(monkeypatch):
+    monkeypatch.setattr(priority, "SHORTEST_TURN", 0)
+    done = []
+    bulk = threading.Thread(target=lambda: done.extend(priority.giving_way("ab")), daemon=True)
+    with priority.urgent():
+        bulk.start()
+        bulk.join(30)
+        assert done == ["a", "b"]
