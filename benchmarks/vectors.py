@@ -97,7 +97,8 @@ def measure(site: Site, folder: Path) -> float:
         median, truth = searches(client, http, probes, every=whole)
         records(http, site)
     with tempfile.TemporaryDirectory() as empty:
-        starts = [(start(Path(empty), None), start(folder, probes[0])) for _ in range(STARTS)]
+        rounds = range(STARTS if whole else 1)
+        starts = [(start(Path(empty), None), start(folder, probes[0])) for _ in rounds]
     bare, full = np.median(starts, axis=0)
     print(f"restart: {full:.1f} s, {full / bare:.2f} times the {bare:.1f} s of an empty server")
     if whole:

@@ -58,14 +58,14 @@ class Ranking:
         while candidates.count >= 4 * SHARDS * lookup.count:
             slots, distances, places = self._scored(shortlister, lookup)
             best = _best(rows, slots, distances, checked)
+            listed = slots[best][slots[best] < shortlister.size]
             # A good match late in the shortlist means that there are likely more past its end:
             # the codes suit this probe badly, or a few identities have filled the list.
             if len(best) < checked.k or places[best].max() >= 0.5:
                 lookup = replace(lookup, count=4 * lookup.count, cells=2 * lookup.cells)
             # So does one in a far cell: this probe's neighbours are more scattered than most.
             elif lookup.cells < shortlister.cells and (
-                shortlister.farthest_cell(lookup.points, rows.sets.subset(slots[best]))
-                > lookup.cells * 2 / 3
+                shortlister.farthest_cell(lookup.points, listed) > lookup.cells * 2 / 3
             ):
                 lookup = replace(lookup, cells=3 * lookup.cells)
             else:

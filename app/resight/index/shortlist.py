@@ -11,6 +11,7 @@ from resight.index.codebook import Codebook, sample_of
 from resight.index.packed import PackedSets
 from resight.index.points import Points
 from resight.index.shard import Codes, Shard, one_thread
+from resight.index.table import with_room
 from resight.matching.sets import Sets
 
 SHARDS = 2
@@ -32,6 +33,7 @@ class Shortlister:
         """How many cells around one of the gallery's own sets hold nearly all its neighbours."""
         self._centres, slots = faiss.IndexFlatL2(centres.shape[1]), np.arange(len(codes))
         self._centres.add(centres)
+        self._centre_points, self._cell_of = centres, np.maximum(codes["cell"][:, 0], 1) - 1
         self.shards = [
             Shard(self._centres, codebook.quantiser, codes[first::SHARDS], slots[first::SHARDS])
             for first in range(SHARDS)
@@ -51,7 +53,7 @@ class Shortlister:
         shortlister._first_codes = codes
         trials = means[:: max(1, len(means) // TRIALS)]
         near = shortlister.shards[0].neighbours(trials, TRIAL_NEIGHBOURS)
-        ranks = np.take_along_axis(shortlister._ranks(trials), codes["cell"][near, 0] - 1, axis=1)
+        ranks = np.take_along_axis(shortlister._ranks(trials), shortlister._cell_of[near], axis=1)
         shortlister.reach = int(np.ceil(np.percentile(ranks, TRIAL_PERCENTILE)))
         return shortlister
 
@@ -78,6 +80,8 @@ class Shortlister:
         for _, part in sets.subset(slice(self.size, None)).in_parts():
             means, parted, views = self._points(part)
             slots, parted = self.size + np.arange(len(means)), self.size + parted.repeat(2)
+            self._cell_of = with_room(self._cell_of, self.size, self.size + len(means))
+            self._cell_of[slots] = self._centres.assign(means, 1)[:, 0]
             for number, shard in enumerate(self.shards):
                 own, own_views = slots % SHARDS == number, parted % SHARDS == number
                 shard.add(means[own], slots[own], views[own_views], parted[own_views])
@@ -99,14 +103,14 @@ class Shortlister:
             return views if len(parted) else mean
         return self.codebook.rotated(Sets.of([probe]).means())
 
-    def farthest_cell(self, points: Floats, sets: PackedSets) -> int:
-        """How many cells around the points it takes to hold the means of all these sets."""
-        cells = self._centres.assign(_means(self.codebook, sets), 1)[:, 0]
-        return int(self._ranks(points)[:, cells].min(0).max())
+    def farthest_cell(self, points: Floats, slots: Ints) -> int:
+        """How many cells around the points it takes to hold the means of these slots."""
+        return int(self._ranks(points)[:, self._cell_of[slots]].min(0).max(initial=0))
 
     def _ranks(self, points: Floats) -> Ints:
         """[points, cells]: each cell's place in order of nearness, from 1."""
-        ranks: Ints = self._centres.assign(points, self.cells).argsort(1) + 1
+        gaps = faiss.pairwise_distances(points, self._centre_points)
+        ranks: Ints = gaps.argsort(1).argsort(1) + 1
         return ranks
 
     def _encode(self, sets: PackedSets, stop: Event | None = None) -> Codes:

@@ -106,7 +106,7 @@ class SetTable:
         }
         used, needed = len(rows), len(rows) + len(facts)
         for name, values in added.items():
-            self._room[name] = _with_room(self._room[name], used, needed)
+            self._room[name] = with_room(self._room[name], used, needed)
             self._room[name][used:needed] = values
         visible: dict[str, Any] = {name: room[:needed] for name, room in self._room.items()}
         visible["dead"] = rows.dead + int(np.count_nonzero(~living))
@@ -129,7 +129,7 @@ class SetTable:
         self.rows = replace(rows, version=rows.version + 1, dead=rows.dead + len(dying))
 
 
-def _with_room(array: NDArray[Any], used: int, needed: int) -> NDArray[Any]:
+def with_room(array: NDArray[Any], used: int, needed: int) -> NDArray[Any]:
     if needed <= len(array):
         return array
     larger = np.empty(2 * needed, array.dtype)  # untouched pages cost nothing
