@@ -15,9 +15,9 @@ from pathlib import Path
 
 import httpx
 import numpy as np
-from benchmarks.interfaces import raw_http
 
 from benchmarks import pressure, sightings, vector_peers
+from benchmarks.interfaces import raw_http
 from benchmarks.sightings import BATCH, Site, recall
 from benchmarks.timing import heading, serving, timed
 from resight.client import Client

@@ -25,3 +25,15 @@ def test_searches_without_end_do_not_stop_bulk_work(monkeypatch):
         bulk.start()
         bulk.join(30)
         assert done == ["a", "b"]
+
+
+def test_a_search_that_waits_for_bulk_work_does_not_hold_it_up(monkeypatch):
+    monkeypatch.setattr(priority, "SHORTEST_TURN", 0)
+    monkeypatch.setattr(priority, "LONGEST_PAUSE", 3_600)
+    done = []
+    bulk = threading.Thread(target=lambda: done.extend(priority.giving_way("ab")), daemon=True)
+    with priority.urgent():
+        bulk.start()
+        with priority.behind_bulk_work():
+            bulk.join(30)
+        assert done == ["a", "b"]

@@ -4,7 +4,8 @@ import stat
 
 import pytest
 
-from resight.descriptors.extractor import Extractor, Histograms
+from resight.descriptors.extractor import Extractor
+from resight.descriptors.histograms import Histograms
 from resight.evaluation import describer
 from resight.evaluation.cache import FILE
 

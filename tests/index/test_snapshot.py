@@ -46,6 +46,7 @@ def test_an_index_that_is_saved_and_loaded_between_changes_equals_a_full_scan(se
     rng, truth, made = np.random.default_rng(seed), {}, 1
     with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
         patch.setattr(module, "WORDS_AT_ONCE", 5_000)
+        patch.setattr(module, "CODED_AT_ONCE", 200)
         snapshot = Snapshot(Path(scratch, "one"), SetIndex(7, TUNING))
         for step in ["add", *steps, "restart"]:
             some = rng.permutation(list(truth))[: len(truth) // 4].astype(int)

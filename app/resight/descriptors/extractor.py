@@ -22,8 +22,6 @@ from resight.domain.settings import Settings
 from resight.matching.projection import unit_length
 from resight.media.resize import stack
 
-__all__ = ["Blocks", "Extractor", "Histograms", "Pooling", "batched", "join", "pool", "unbatched"]
-
 
 def join(blocks: Blocks, weights: Mapping[Block, float]) -> Floats:
     """Weigh the named blocks and join them into [cycles, dimensions] rows of length 1."""

@@ -14,9 +14,11 @@ import torch
 from resight.bundles.bundle import Bundle
 from resight.bundles.manifest import Block
 from resight.datasets.dataset import Sighting
-from resight.descriptors import cycles, elf16, gait, lomo
+from resight.descriptors import cycles, elf16, gait, int8, lomo
 from resight.descriptors.chosen import ChosenFrames
-from resight.descriptors.extractor import Extractor, Histograms, Pooling, batched, join, unbatched
+from resight.descriptors.extractor import Extractor, batched, join, unbatched
+from resight.descriptors.histograms import Histograms
+from resight.descriptors.pooling import Pooling
 from resight.descriptors.runtimes import Runtime
 from resight.domain.arrays import Bytes, Crop, Floats
 from resight.domain.progress import Tracker
@@ -145,7 +147,8 @@ class Describer:
 
     @cached_property
     def _network(self) -> str:
-        return f"{self.bundle.manifest.network_hash} {self.settings.runtime}" if self.bundle else ""
+        weights = self.bundle.manifest.network_hash if self.bundle else ""
+        return weights and f"{weights} {self.settings.runtime} {int8.VERSION}"
 
 
 def _effective(sighting: Sighting, column: Column) -> Column:

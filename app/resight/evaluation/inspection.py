@@ -11,8 +11,9 @@ from matplotlib.figure import Figure, SubFigure
 
 from resight.descriptors.chosen import ChosenFrames
 from resight.descriptors.cycles import choose_frames, measure_tracklet
-from resight.descriptors.extractor import Extractor, pool
+from resight.descriptors.extractor import Extractor
 from resight.descriptors.gait import Gait
+from resight.descriptors.pooling import pool
 from resight.domain.arrays import Crop, Floats
 from resight.domain.selection import Selection
 

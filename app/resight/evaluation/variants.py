@@ -6,7 +6,7 @@ from itertools import product
 from typing import Literal, TypeVar, get_args, get_type_hints
 
 from resight.bundles.manifest import Block, Manifest, NetworkDescriptor
-from resight.descriptors.extractor import Pooling
+from resight.descriptors.pooling import Pooling
 from resight.domain.errors import InvalidInputError
 from resight.domain.search import Distance
 from resight.domain.selection import Sampling

@@ -87,13 +87,12 @@ class Shortlister:
                 shard.add(means[own], slots[own], views[own_views], parted[own_views])
             self.size += len(means)
 
-    def codes(self, sets: PackedSets, first: int) -> Codes:
-        """Those from `first` on, for `restore`. Training's own are handed over only once."""
+    def codes(self, sets: PackedSets, first: int, most: int) -> Codes:
+        """Some from `first` on, for `restore`: training's own, once, or `most` made anew."""
         ready, self._first_codes = self._first_codes, None
-        if ready is None:
-            return self._encode(sets.subset(slice(first, None)))
-        rest = self._encode(sets.subset(slice(max(first, len(ready)), None)))
-        return np.concatenate([ready[first : len(sets)], rest])
+        if ready is not None and first < len(ready):
+            return ready[first : len(sets)]
+        return self._encode(sets.subset(slice(first, first + most)))
 
     def points_of(self, probe: Floats, *, by_view: bool) -> Floats:
         """Where to look for a probe's neighbours: at its mean or, if it has two, at its views."""

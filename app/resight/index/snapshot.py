@@ -23,7 +23,8 @@ from resight.index.set_index import SetIndex
 from resight.index.shortlist import Shortlister
 from resight.index.table import FACTS, Rows
 
-WORDS_AT_ONCE = 2**24
+WORDS_AT_ONCE, CODED_AT_ONCE = 2**24, 50_000
+"""Each takes a fraction of a second, which is how long a scrub may have to wait."""
 _WORD = 4
 _SAVED = np.dtype([("checksum", "<i8"), ("facts", FACTS)])
 _PERSONAL = ["key", "identity", "camera", "time"]
@@ -81,7 +82,7 @@ class Snapshot:
     def is_level(self, index: SetIndex, rows: Rows) -> bool:
         trained_on = index.shortlister.codebook.trained_on if index.shortlister else 0
         saved = (self.index, self._state["slots"], self._scrubbed[1], self._state["trained_on"])
-        return saved == (index, len(rows), rows.dead, trained_on)
+        return saved == (index, len(rows), rows.dead, trained_on) and not self._lacks_codes(rows)
 
     def save(self, rows: Rows, mark: Any) -> bool:
         """Scrub all that is dead in `rows`, and add some of what is new. Return whether all is in.
@@ -108,7 +109,7 @@ class Snapshot:
             partial.replace(self.folder / "state.json")
             self._state = state
             self._drop_other_codes()
-        return True
+        return not self._lacks_codes(rows)
 
     def _scrub(self, rows: Rows) -> None:
         version, dead = self._scrubbed
@@ -144,16 +145,16 @@ class Snapshot:
             with _opened(self._codes_file("codebook")) as file:
                 np.savez(file, **asdict(newest.codebook))
                 _finish(file)
+        if self._shortlister and self._lacks_codes(rows):
+            codes = self._shortlister.codes(rows.sets, first := self._coded, CODED_AT_ONCE)
+            codes[~rows.alive(slice(first, first + len(codes)))] = 0
+            _write(self._codes_file("codes"), first * codes[0].nbytes, codes)
+            self._coded += len(codes)
+
+    def _lacks_codes(self, rows: Rows) -> bool:
         # Codes that are about to be replaced are not worth a core.
-        if (
-            self._shortlister
-            and self._coded < len(rows)
-            and not (self._coded and self.index.outgrown)
-        ):
-            codes = self._shortlister.codes(rows.sets, self._coded)
-            codes[~rows.alive(slice(self._coded, None))] = 0
-            _write(self._codes_file("codes"), self._coded * codes[0].nbytes, codes)
-            self._coded = len(rows)
+        wanted = self._shortlister is not None and not (self._coded and self.index.outgrown)
+        return wanted and self._coded < len(rows)
 
     def _codes_file(self, kind: str) -> Path:
         assert self._shortlister

@@ -13,6 +13,7 @@ import numpy as np
 
 from resight.domain.changes import Entries
 from resight.domain.errors import NotFoundError
+from resight.domain.priority import behind_bulk_work
 from resight.domain.records import Gallery
 from resight.domain.search import Query
 from resight.index.ranking import Tuning
@@ -77,7 +78,7 @@ class Indexes:
         live = self._live.get(gallery.id)
         if live and live.gallery.revision >= gallery.revision:
             return live
-        with self._locks[gallery.id], self._database.reading() as connection:
+        with behind_bulk_work(), self._locks[gallery.id], self._database.reading() as connection:
             gallery = galleries.refreshed(connection, gallery)
             live = self._live.get(gallery.id)
             if live and live.gallery.build == gallery.build:

@@ -11,6 +11,7 @@ from resight.domain.changes import KEY_BITS
 from resight.domain.priority import giving_way
 from resight.domain.records import Gallery
 from resight.store import galleries, keys, tables, tracklets
+from resight.store.bulk import insert_columns
 
 _ROWS_AT_ONCE = 500
 _OF_A_GALLERY = (
@@ -42,10 +43,13 @@ def copy_gallery(
             else table.c.key.between(first, gallery.next_key)
         )
         for rows in _batches(source, table, own):
-            for row in rows:
-                row.update({name: row[name] + shift for name in _keys_in(row)})
-                row.update({"gallery_id": copy.id} if "gallery_id" in row else {})
-            target.execute(insert(table), rows)
+            columns = {name: [row[name] for row in rows] for name in rows[0]}
+            for name in columns.keys() & {"key", "first_key", "last_key"}:
+                # A stretch of offsets that runs from the very start has 0 for its first key.
+                columns[name] = [key and key + shift for key in columns[name]]
+            if "gallery_id" in columns:
+                columns["gallery_id"] = [copy.id] * len(rows)
+            insert_columns(target, table, **columns)
     moved = replace(
         gallery,
         id=copy.id,
@@ -96,14 +100,10 @@ def copy_site(source: Connection, target: Connection) -> None:
             target.execute(insert(tables.audit), new)
 
 
-def _keys_in(row: dict[str, Any]) -> list[str]:
-    """A stretch of offsets that runs from the very start has 0 for its first key."""
-    return [name for name in ("key", "first_key", "last_key") if row.get(name)]
-
-
 def _batches(
     connection: Connection, table: Table, *conditions: ColumnElement[bool]
 ) -> Iterator[list[dict[str, Any]]]:
     query = select(table).where(*conditions).execution_options(yield_per=_ROWS_AT_ONCE)
-    for rows in giving_way(connection.execute(query).mappings().partitions()):
-        yield [dict(row) for row in rows]
+    names = table.columns.keys()
+    for rows in giving_way(connection.execute(query).partitions()):
+        yield [dict(zip(names, row, strict=True)) for row in rows]

@@ -7,7 +7,8 @@ import numpy as np
 
 from resight.bundles.manifest import Block
 from resight.descriptors.chosen import ChosenFrames
-from resight.descriptors.extractor import Blocks, Extractor, join
+from resight.descriptors.extractor import Extractor, join
+from resight.descriptors.pooling import Blocks
 from resight.domain.arrays import Floats, Ints
 from resight.domain.progress import Tracker
 from resight.matching.metrics.interface import Labelled
