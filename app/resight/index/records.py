@@ -111,7 +111,7 @@ def checksums(records: Floats, sizes: Ints) -> Ints:
     """Of each record, which is 0 for one of zeros."""
     sums, words, first = np.zeros(len(sizes), np.int64), records.view(np.uint32), 0
     for index, size in enumerate(sizes):
-        total = 0
+        total = np.int64(0)
         for word in range(size):
             total += np.int64(words[np.uint64(first + word)])
         sums[index], first = total, first + size

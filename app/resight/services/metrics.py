@@ -1,6 +1,7 @@
 """What Prometheus reads. No label holds a name that a user chose."""
 
 import contextlib
+import functools
 import time
 from collections.abc import Iterator
 from contextvars import ContextVar
@@ -34,7 +35,8 @@ class Metrics:
         self.requests = histogram(
             "request_seconds", "From first byte to answer.", SECONDS, "operation", "status"
         )
-        self._stages = histogram("stage_seconds", "Time in each stage.", SECONDS, "stage")
+        stages = histogram("stage_seconds", "Time in each stage.", SECONDS, "stage")
+        self._stage = functools.cache(stages.labels)
         self.batch_frames = histogram(
             "batch_frames", "Frames in a tracklet's batch.", tuple(2.0**n for n in range(9))
         )
@@ -46,7 +48,7 @@ class Metrics:
         )
 
     def observe(self, stage: str, seconds: float) -> None:
-        self._stages.labels(stage).observe(seconds)
+        self._stage(stage).observe(seconds)
         stages = stage_seconds.get({})
         stages[stage] = stages.get(stage, 0) + seconds
 

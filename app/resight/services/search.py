@@ -16,7 +16,7 @@ from resight.matching.sets import Sets, distance_matrix, set_distances, thinned
 from resight.services.indexes import Live
 from resight.services.probes import Probe
 from resight.services.service import Service
-from resight.store import galleries, tracklets
+from resight.store import galleries, matches
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,7 @@ def search(service: Service, gallery: Gallery, probe: Probe, query: Query) -> Fo
         with service.metrics.stage("search"):
             hits, neighbours = _ranked(live, vectors, probe.key, query, NEIGHBOURS * calibrated)
         keys = hits.keys[: query.k].tolist()
-        with service.database.reading() as connection:
-            found = tracklets.labels_of(connection, keys)
+        found = matches.labels_of(service.database, keys)
         if len(found) == len(keys):
             break
         gallery = _caught_up(service, gallery, live)  # a match was erased just now

@@ -15,12 +15,16 @@ def insert_columns(connection: Connection, table: Table, **columns: Sequence[Any
     """Each column has one value a row."""
     dialect = connection.dialect
     names = ", ".join(map(dialect.identifier_preparer.quote, columns))
-    marks = ", ".join(["?" if dialect.paramstyle == "qmark" else "%s"] * len(columns))
-    statement = f"INSERT INTO {table.name} ({names}) VALUES ({marks})"
+    statement = f"INSERT INTO {table.name} ({names}) VALUES ({marks(dialect, len(columns))})"
     bound = (_bound(dialect, table.c[name], values) for name, values in columns.items())
     rows = zip(*bound, strict=True)
     for some in giving_way(iter(lambda: list(islice(rows, ROWS_AT_ONCE)), [])):
         connection.exec_driver_sql(statement, some)
+
+
+def marks(dialect: Dialect, count: int) -> str:
+    """For so many parameters, as the driver writes them."""
+    return ", ".join(["?" if dialect.paramstyle == "qmark" else "%s"] * count)
 
 
 def _bound(dialect: Dialect, column: Column[Any], values: Sequence[Any]) -> Iterable[Any]:

@@ -1,6 +1,5 @@
 """Tracklets' rows. A function that writes takes the gallery from `galleries.begin_revision`."""
 
-import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from datetime import UTC, datetime
@@ -29,9 +28,6 @@ Value = TypeVar("Value")
 
 _RECORD = select(*(tracklets.c[field.name] for field in fields(Tracklet)))
 _BY_KEYS = _RECORD.where(tracklets.c.key.in_(bindparam("keys", expanding=True)))
-_LABELS = {"tracklet_id": tracklets.c.id} | {
-    label.name: tracklets.c[label.name] for label in fields(Labels)
-}
 
 
 class NewTracklet(NamedTuple):
@@ -130,22 +126,6 @@ def by_keys(connection: Connection, keys: Sequence[int]) -> list[Tracklet]:
     rows = (row for some in chunks(keys) for row in connection.execute(_BY_KEYS, {"keys": some}))
     found = {row.key: Tracklet(*row) for row in rows}
     return [found[key] for key in keys if key in found]
-
-
-def labels_of(connection: Connection, keys: Sequence[int]) -> list[dict[str, Any]]:
-    """As `by_keys`, but only `tracklet_id` and the labels. Each search ends with this."""
-    if not keys:
-        return []
-    rows = connection.execute(_labels_query(len(keys)), {f"k{n}": k for n, k in enumerate(keys)})
-    found = {key: dict(zip(_LABELS, values, strict=True)) for key, *values in rows.all()}
-    return [found[key] for key in keys if key in found]
-
-
-@functools.lru_cache(64)
-def _labels_query(count: int) -> Executable:
-    """An expanding parameter would be written out again for each call."""
-    wanted = tracklets.c.key.in_([bindparam(f"k{number}") for number in range(count)])
-    return select(tracklets.c.key, *_LABELS.values()).where(wanted)
 
 
 def page(
