@@ -1,6 +1,6 @@
 """External galleries, small and large: enrolling, searching, listing, erasing and restarting.
 
-Run as `python -m benchmarks.vectors [TRACKLETS ...]`. Each million takes 2 GB of memory and 5 GB of
+Run as `python -m benchmarks.vectors [TRACKLETS ...]`. Each million takes 2 GB of memory and 4 GB of
 disk. Above LARGEST_WHOLE, the peers and the search beside writes are left out, as they double that.
 """
 

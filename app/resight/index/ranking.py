@@ -17,14 +17,14 @@ from resight.media.threads import each_in_shares
 CHECKED = 10
 """A shortlist is judged by where at least this many of its best turn up."""
 LEAST_SHARE = 0.33
-"""Of the cells, among `typical` candidates. It falls with the fourth root of their number."""
+"""Of the cells, among `typical` candidates or more. Among fewer it rises as the fourth root."""
 ONE_CORE_BELOW = 50_000
 
 
 @dataclass(frozen=True)
 class Tuning:
     shortlist: int = 1_200
-    """Among `typical` candidates. It goes with their number to the power 0.2 below, 0.6 above."""
+    """Among `typical` candidates. It goes with their number to the power 0.2 below, 0.8 above."""
     per_match: int = 25
     """The shortlist is at least this many times as long as the matches that are taken from it."""
     scan_below: int = 5_000
@@ -75,10 +75,10 @@ class Ranking:
     def _first_lookup(self, shortlister: Shortlister, tuning: Tuning) -> Lookup:
         candidates, by_view = self.candidates, self.query.distance == "d_min"
         scale = candidates.count / tuning.typical
-        size = max(tuning.shortlist * max(scale**0.2, scale**0.6), tuning.per_match * self.query.k)
+        size = max(tuning.shortlist * max(scale**0.2, scale**0.8), tuning.per_match * self.query.k)
         # Among fewer candidates the nearest lie further off, and so in more cells.
         cells = max(
-            LEAST_SHARE * shortlister.cells / scale**0.25,
+            LEAST_SHARE * shortlister.cells / min(1, scale) ** 0.25,
             shortlister.reach * (len(candidates.rows) / candidates.count) ** (1 / 3),
         )
         if by_view:  # one pair of vectors is foretold less well than all of them

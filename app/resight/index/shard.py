@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from resight.domain.arrays import Flags, Floats, Ints
 from resight.index.sharing import SharedLock
 
+FILED_AT_ONCE = 100_000
+
 Codes = NDArray[Any]
 """[sets, 3] of `Codebook.code_type`: each set's mean and two views."""
 
@@ -72,10 +74,11 @@ def _filed(centres: Any, quantiser: Any, codes: Codes, slots: Ints) -> Any:
     """Fast scan takes no ready-made codes, but it can be converted from an index that does."""
     plain = faiss.IndexIVFPQ(centres, quantiser.d, centres.ntotal, quantiser.M, 4)
     plain.by_residual, plain.pq, plain.is_trained = False, quantiser, True
-    rows, columns = np.nonzero(codes["cell"])
-    present = codes[rows, columns]
-    cells = (present["cell"] - 1)[:, None].view(np.uint8)[:, : plain.coarse_code_size()]
-    plain.add_sa_codes(np.hstack([cells, present["code"]]), slots[rows])
+    for first in range(0, len(codes), FILED_AT_ONCE):
+        rows, columns = np.nonzero(codes["cell"][first : first + FILED_AT_ONCE])
+        present = codes[first + rows, columns]
+        cells = (present["cell"] - 1)[:, None].view(np.uint8)[:, : plain.coarse_code_size()]
+        plain.add_sa_codes(np.hstack([cells, present["code"]]), slots[first + rows])
     fast = faiss.IndexIVFPQFastScan(plain)
     fast.orig_invlists = None
     return fast

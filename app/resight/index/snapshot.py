@@ -21,7 +21,7 @@ from resight.index.codebook import Codebook
 from resight.index.records import checksums, record_words
 from resight.index.set_index import SetIndex
 from resight.index.shortlist import Shortlister
-from resight.index.table import FACTS, Rows
+from resight.index.table import FACTS, Rows, SetTable
 
 WORDS_AT_ONCE, CODED_AT_ONCE = 2**24, 50_000
 """Each takes a fraction of a second, which is how long a scrub may have to wait."""
@@ -49,23 +49,13 @@ class Snapshot:
     def load(cls, folder: Path, dimensions: int) -> "Snapshot":
         """Raise OSError or ValueError if the files are not whole."""
         state, index = json.loads((folder / "state.json").read_bytes()), SetIndex(dimensions)
-        saved = _read(folder / "facts", np.empty(state["slots"], _SAVED))
-        facts, living = saved["facts"], saved["facts"]["key"] != 0
-        if facts["count"].min() < 1:
-            raise ValueError("a set is empty")
-
-        def fill(words: Floats) -> None:
-            _read(folder / "sets", words)
-            if (_checksums(facts, words, dimensions) != saved["checksum"]).any():
-                raise ValueError("a slot is not as it was written")
-
-        index.table.append(facts, fill, living)
+        _read_table(folder, state["slots"], index.table)
         if trained_on := state["trained_on"]:
             with np.load(folder / f"codebook-{trained_on}") as arrays:
                 codebook = Codebook(**{name: array[()] for name, array in arrays.items()})
             codes = np.empty((state["coded"], 3), codebook.code_type)
             _read(folder / f"codes-{trained_on}", codes)
-            if not codes["cell"][:, 0][living[: len(codes)]].all():
+            if not codes["cell"][:, 0][index.table.rows.alive(slice(len(codes)))].all():
                 raise ValueError("a slot has no code")
             index.shortlister = Shortlister.restore(
                 codebook, codes, index.table.rows.sets, state["cells"], state["reach"]
@@ -164,6 +154,19 @@ class Snapshot:
         for path in self.folder.glob("code*"):
             if not path.name.endswith(f"-{self._state['trained_on']}"):
                 path.unlink()
+
+
+def _read_table(folder: Path, slots: int, table: SetTable) -> None:
+    saved = _read(folder / "facts", np.empty(slots, _SAVED))
+    if (facts := saved["facts"])["count"].min() < 1:
+        raise ValueError("a set is empty")
+
+    def fill(words: Floats) -> None:
+        _read(folder / "sets", words)
+        if (_checksums(facts, words, table.rows.dimensions) != saved["checksum"]).any():
+            raise ValueError("a slot is not as it was written")
+
+    table.append(facts, fill, facts["key"] != 0)
 
 
 def _checksums(facts: NDArray[Any], words: Floats, dimensions: int) -> Ints:

@@ -1,6 +1,8 @@
 """What a service does unasked: retention, and clearing away what nothing needs any more."""
 
+import ctypes
 import logging
+import platform
 import threading
 import time
 from datetime import UTC, datetime, timedelta
@@ -46,6 +48,7 @@ class Upkeep:
                 self._round()
                 if time.monotonic() >= clearing_due:
                     clearing_due = time.monotonic() + CLEARING_SECONDS
+                    _give_memory_back()
                     self._clear_away()
             except NotFoundError:
                 pass  # a gallery was erased meanwhile
@@ -95,6 +98,12 @@ class Upkeep:
         since, written = max(self._alone_since, time.time() - UPLOAD_SECONDS), blobs.listing(folder)
         fresh = {name.split("/")[1] for name, at in written.items() if at > since}
         return {name.split("/")[1] for name in written} - fresh
+
+
+def _give_memory_back() -> None:
+    """glibc keeps what a grown or rebuilt index has freed, unless it is asked for it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _expired(connection: Connection, gallery: Gallery, most: int) -> list[int]:
