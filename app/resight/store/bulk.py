@@ -1,4 +1,4 @@
-"""Inserting many rows, which takes SQLAlchemy several times as long as it takes the database."""
+"""Inserting many rows, without SQLAlchemy's work for each one."""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice

@@ -43,7 +43,7 @@ class Database(ABC):
             yield connection
 
     def rows_by_key(self, query: str, keys: Sequence[int]) -> Sequence[Sequence[Any]]:
-        """Run `query IN (keys)` on the bare driver, in a third of SQLAlchemy's time."""
+        """Run `query IN (keys)` on the bare driver, for a path where SQLAlchemy's time counts."""
         dialect = self._engine.dialect
         with _told("could not be read"), contextlib.ExitStack() as held:
             connection = None

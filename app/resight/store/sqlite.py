@@ -105,7 +105,7 @@ class Sqlite(Database):
 
 
 def _run(connection: Connection, statement: str) -> None:
-    """For one that touches no file, and so cannot fail. SQLAlchemy would take ten times as long."""
+    """On the bare driver, for a statement that touches no file and so cannot fail."""
     connection.connection.cursor().execute(statement)
 
 
