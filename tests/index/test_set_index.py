@@ -82,7 +82,7 @@ def test_a_large_gallery_is_shortlisted_unless_exact_is_asked_for(large, monkeyp
     monkeypatch.setattr(
         Shard,
         "nearest",
-        lambda *given, **named: sizes.append(len(found := nearest(*given, **named))) or found,
+        lambda *given, **named: sizes.append(len((found := nearest(*given, **named))[0])) or found,
     )
     query = Query(cameras=("gate",))
     for exact in (False, True):
@@ -205,3 +205,12 @@ def test_a_gallery_of_identical_sets_answers_with_the_earliest(value):
     hits = index.search(vectors, Query(k=3))
     assert hits.distances.tolist() == [0, 0, 0]
     assert hits.keys.tolist() == [0, 1, 2]
+
+
+def test_sets_that_share_their_codes_by_the_hundred_are_told_apart():
+    index, points = SetIndex(2), np.float32([[[key, 0]] for key in range(10_000)])
+    put(index, {key: Stored(one, None, None, 0) for key, one in enumerate(points)})
+    tidy(index)
+    for key in range(0, 9_999, 37):
+        found = index.search(np.float32([[key + 0.25, 0]]), Query(k=2)).keys
+        assert found.tolist() == [key, key + 1]

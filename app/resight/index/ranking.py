@@ -92,10 +92,10 @@ class Ranking:
         covered = min(shortlister.size, len(candidates.rows))
 
         def of(shard: Shard) -> tuple[Ints, Floats, Doubles]:
-            near = shard.nearest(lookup)
+            near, ranks = shard.nearest(lookup)
             places = np.flatnonzero(near < covered)
             places = places[candidates.among(near[places])]
-            return near[places], self._distances(near[places]), places / lookup.count
+            return near[places], self._distances(near[places]), ranks[places] / lookup.count
 
         least = 1 if covered >= ONE_CORE_BELOW else SHARDS
         parts = each_in_shares(of, shortlister.shards, least)

@@ -41,8 +41,8 @@ class Shard:
             self._means.add_with_ids(means, slots)
             self._views.add_with_ids(views, views_slots)
 
-    def nearest(self, lookup: Lookup) -> Ints:
-        """Up to `count` slots, nearest first."""
+    def nearest(self, lookup: Lookup) -> tuple[Ints, Ints]:
+        """Up to `count` slots, nearest first, and how many are no farther than each."""
         one_thread()
         options = faiss.SearchParametersIVF(nprobe=lookup.cells)
         if lookup.allowed is not None:
@@ -53,9 +53,13 @@ class Shard:
             if lookup.by_view:
                 more = self._views.search(lookup.points, lookup.count // 2 + 1, params=options)
                 gaps, slots = np.append(gaps, more[0]), np.append(slots, more[1])
-                slots = slots[gaps.argsort(kind="stable")]
+                order = gaps.argsort(kind="stable")
+                gaps, slots = gaps[order], slots[order]
         # A set comes twice by its views, or if an `add` was tried again after a failure.
-        return _each_once(slots.ravel())[: lookup.count]
+        firsts = _firsts(slots.ravel())[: lookup.count]
+        # Sets with equal codes come in no order, so each is as late as the last of them.
+        gaps = gaps.ravel()[firsts]
+        return slots.ravel()[firsts], gaps.searchsorted(gaps, "right")
 
     def neighbours(self, points: Floats, count: int) -> Ints:
         """[points, count] slots, by their means, from every cell."""
@@ -85,11 +89,11 @@ def _filed(centres: Any, quantiser: Any, codes: Codes, slots: Ints) -> Any:
 
 
 @njit(nogil=True, cache=True)
-def _each_once(slots: Ints) -> Ints:
-    """In their order, without the -1 that FAISS fills a short answer with."""
+def _firsts(slots: Ints) -> Ints:
+    """Where each first comes, but for the -1 that FAISS fills a short answer with."""
     seen, first = np.zeros(slots.max() // 8 + 1, np.uint8), np.zeros(len(slots), np.bool_)
     for place, slot in enumerate(slots):
         if slot >= 0 and not seen[slot >> 3] & 1 << (slot & 7):
             seen[slot >> 3] |= 1 << (slot & 7)
             first[place] = True
-    return slots[first]
+    return np.flatnonzero(first)
