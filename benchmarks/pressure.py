@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
-from benchmarks.interfaces import raw_http
 
 from benchmarks import sightings
+from benchmarks.interfaces import raw_http
 from benchmarks.sightings import BATCH, Site
 from benchmarks.timing import timed
 from resight.client import Client
