@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from typing import cast
 
@@ -80,8 +81,10 @@ def _guard(app: FastAPI, router: APIRouter, prefix: str) -> None:
 
 
 @contextlib.asynccontextmanager
-async def _lifespan(_: FastAPI) -> AsyncIterator[None]:
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     # A request holds a thread while it waits for a worker or to write. Others must find one.
-    waiting = 2 * (WAITING + IN_FLIGHT) + limits.WAITING_WRITES
-    anyio.to_thread.current_default_thread_limiter().total_tokens = waiting + 48
+    threads = 2 * (WAITING + IN_FLIGHT) + limits.WAITING_WRITES + 48
+    anyio.to_thread.current_default_thread_limiter().total_tokens = threads
+    app.state.direct_threads = ThreadPoolExecutor(threads, "direct")  # quicker to reach than those
     yield
+    app.state.direct_threads.shutdown(wait=False)

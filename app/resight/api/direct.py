@@ -1,11 +1,13 @@
 """Routes whose arguments are made by hand, as FastAPI's solver takes a tenth of a vector search."""
 
+import asyncio
 import contextlib
 from collections.abc import Callable, Coroutine
+from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 from fastapi import Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 
 from resight.api.access import BEARER, admit
@@ -26,10 +28,12 @@ class DirectRoute(APIRoute):
 
         async def handle(request: Request) -> Response:
             service, name = request.app.state.service, request.path_params["name"]
+            threads = request.app.state.direct_threads
             actor = await admit(request, service, await BEARER(request))
             async with read_body(request, None) as body:
+                call = partial(copy_context().run, answer, service, actor, name, body)
                 # Pictures spend their time in the worker.
                 with contextlib.nullcontext() if body.is_form else urgent():
-                    return await run_in_threadpool(answer, service, actor, name, body)
+                    return await asyncio.get_running_loop().run_in_executor(threads, call)
 
         return handle

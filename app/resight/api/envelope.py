@@ -18,6 +18,7 @@ log = logging.getLogger("resight.requests")
 
 _GIVEN_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 _HEALTH = ("/healthz", "/readyz")
+_NO_SNIFF = (b"x-content-type-options", b"nosniff")
 
 
 class Envelope:
@@ -36,14 +37,13 @@ class Envelope:
         async def stamped(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
-                status, headers = message["status"], {"x-request-id": own_id}
-                headers["x-content-type-options"] = "nosniff"
+                status, headers = message["status"], [(b"x-request-id", own_id.encode()), _NO_SNIFF]
                 if scope["path"].startswith("/v1/"):
-                    headers["cache-control"] = "no-store"
+                    headers.append((b"cache-control", b"no-store"))
                 if stages:
-                    timings = (f"{name};dur={1e3 * spent:.2f}" for name, spent in stages.items())
-                    headers["server-timing"] = ", ".join(timings)
-                message["headers"] = [*message["headers"], *Headers(headers).raw]
+                    timings = [f"{name};dur={1e3 * spent:.2f}" for name, spent in stages.items()]
+                    headers.append((b"server-timing", ", ".join(timings).encode()))
+                message["headers"] = [*message["headers"], *headers]
             await send(message)
 
         self._open += 1

@@ -6,6 +6,7 @@ from typing import Any
 
 import faiss
 import numpy as np
+from numba import njit
 
 from resight.domain.arrays import Floats
 from resight.index.packed import PackedSets
@@ -75,6 +76,24 @@ class Codebook:
         rotated: Floats = self._turn.apply(points - self.centre)
         return rotated
 
+    def rotated_mean(self, vectors: Floats) -> Floats:
+        """[1, codes x width]. For one point, calling a matrix library outlasts the sums."""
+        return _rotated_mean(vectors, self.centre, self.rotation)
+
 
 def sample_of(sets: PackedSets, most: int) -> PackedSets:
     return sets.subset(np.unique(np.linspace(0, len(sets) - 1, most).astype(np.int64)))
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _rotated_mean(vectors: Floats, centre: Floats, rotation: Floats) -> Floats:
+    mean, point = np.zeros_like(centre), np.empty((1, len(rotation)), np.float32)
+    for row in range(len(vectors)):
+        for d in range(len(mean)):
+            mean[d] += (vectors[row, d] - centre[d]) / np.float32(len(vectors))
+    for axis in range(len(rotation)):
+        total = np.float32(0)
+        for d in range(len(mean)):
+            total += rotation[axis, d] * mean[d]
+        point[0, axis] = total
+    return point

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -66,15 +66,17 @@ class PackedSets:
         """Write the records one after another."""
         records.gather(self.blocks, self.places, self.sizes, words)
 
-    def distances(self, probe: Floats, distance: Distance) -> Floats:
+    def distances(self, probe: Floats, chosen: Ints, distance: Distance) -> Floats:
         if probe.shape[1] != self.dimensions:
             raise ValueError(f"{probe.shape[1]} dimensions against {self.dimensions}")
 
         def score(some: Any) -> Floats:
-            own = self.subset(slice(some.start, some.stop))
-            return records.distances(probe, own.blocks, own.places, own.counts, distance == "d_min")
+            minimum = distance == "d_min"
+            return records.distances(probe, self.blocks, self.places, self.counts, some, minimum)
 
-        return np.concatenate(in_shares(score, range(len(self)), least=SHARE_SETS))
+        if len(chosen) <= SHARE_SETS:
+            return score(chosen)
+        return np.concatenate(in_shares(score, cast(Any, chosen), least=SHARE_SETS))
 
 
 class Arena:
@@ -102,9 +104,7 @@ def pack(vectors: Floats, counts: Ints, words: Floats) -> None:
 
 def as_packed(vectors: Floats) -> Floats:
     """A probe that is rounded as its stored copy was lies at a distance of exactly 0 from it."""
-    counts, dimensions = np.array([len(vectors)]), vectors.shape[1]
-    pack(vectors, counts, words := np.empty(record_words(counts, dimensions), np.float32))
-    return records.unpack(_blocks([words], [0]), np.zeros(1, np.int64), counts, dimensions)
+    return records.rounded(np.require(vectors, np.float32, ["C", "W"]))
 
 
 def _blocks(arrays: list[Floats], firsts: list[int]) -> Blocks:

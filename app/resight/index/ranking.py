@@ -1,17 +1,18 @@
 """Search by set distance: shortlist by points, score that exactly, and look further if need be."""
 
+import heapq
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numba import njit
 
-from resight.domain.arrays import Doubles, Floats, Ints
+from resight.domain.arrays import Floats, Ints
 from resight.domain.search import Query
 from resight.index.filters import Candidates
 from resight.index.hits import first_of_each
 from resight.index.shard import Lookup, Shard
 from resight.index.shortlist import SHARDS, Shortlister
-from resight.index.table import Rows
 from resight.media.threads import each_in_shares
 
 CHECKED = 10
@@ -45,7 +46,7 @@ class Ranking:
     def scanned(self) -> tuple[Ints, Floats]:
         slots = self.candidates.slots()
         distances = self._distances(slots)
-        best = _best(self.candidates.rows, slots, distances, self.query)
+        best = self._best(slots, distances, self.query.k)
         return slots[best], distances[best]
 
     def shortlisted(self, shortlister: Shortlister, tuning: Tuning) -> tuple[Ints, Floats]:
@@ -54,18 +55,17 @@ class Ranking:
         if candidates.count < max(1, tuning.scan_below, len(rows) // 200):
             return self.scanned()
         lookup = self._first_lookup(shortlister, tuning)
-        checked = replace(self.query, k=max(self.query.k, CHECKED))
+        checked = max(self.query.k, CHECKED)
         while candidates.count >= 4 * SHARDS * lookup.count:
-            slots, distances, places = self._scored(shortlister, lookup)
-            best = _best(rows, slots, distances, checked)
-            listed = slots[best][slots[best] < shortlister.size]
+            slots, distances, places, ranks = self._scored(shortlister, lookup)
+            best = self._best(slots, distances, checked)
             # A good match late in the shortlist means that there are likely more past its end:
             # the codes suit this probe badly, or a few identities have filled the list.
-            if len(best) < checked.k or places[best].max() >= 0.5:
+            if len(best) < checked or places[best].max() >= 0.5:
                 lookup = replace(lookup, count=4 * lookup.count, cells=2 * lookup.cells)
             # So does one in a far cell: this probe's neighbours are more scattered than most.
             elif lookup.cells < shortlister.cells and (
-                shortlister.farthest_cell(lookup.points, listed) > lookup.cells * 2 / 3
+                shortlister.farthest_cell(ranks, slots[best]) > lookup.cells * 2 / 3
             ):
                 lookup = replace(lookup, cells=3 * lookup.cells)
             else:
@@ -84,40 +84,60 @@ class Ranking:
         if by_view:  # one pair of vectors is foretold less well than all of them
             size, cells = 6 * size, 2 * cells
         points = shortlister.points_of(self.probe, by_view=by_view)
-        return Lookup(points, math.ceil(size / SHARDS), math.ceil(cells), candidates.mask, by_view)
+        covered, mask = min(shortlister.size, len(candidates.rows)), candidates.mask
+        allowed = None if mask is None else np.packbits(mask, bitorder="little")
+        return Lookup(points, math.ceil(size / SHARDS), math.ceil(cells), covered, allowed, by_view)
 
-    def _scored(self, shortlister: Shortlister, lookup: Lookup) -> tuple[Ints, Floats, Doubles]:
-        """Return slots, their distances, and how far down its list each came, from 0 to 1."""
-        candidates = self.candidates
-        covered = min(shortlister.size, len(candidates.rows))
+    def _scored(
+        self, shortlister: Shortlister, lookup: Lookup
+    ) -> tuple[Ints, Floats, Floats, Ints]:
+        """Return slots, their distances, how far down its list each came, and the cells' ranks."""
 
-        def of(shard: Shard) -> tuple[Ints, Floats, Doubles]:
-            near, ranks = shard.nearest(lookup)
-            places = np.flatnonzero(near < covered)
-            places = places[candidates.among(near[places])]
-            return near[places], self._distances(near[places]), ranks[places] / lookup.count
+        def of(shard: Shard) -> tuple[Ints, Floats, Floats]:
+            slots, places = shard.nearest(lookup)
+            distances = self._distances(slots)
+            if shard is shortlister.shards[0]:  # it has a head start, and would only wait
+                ranks.append(shortlister.cell_ranks(lookup.points))
+            return slots, distances, places
 
-        least = 1 if covered >= ONE_CORE_BELOW else SHARDS
+        ranks: list[Ints] = []
+        candidates, least = self.candidates, 1 if lookup.below >= ONE_CORE_BELOW else SHARDS
         parts = each_in_shares(of, shortlister.shards, least)
-        if len(tail := candidates.slots(covered)):
-            parts.append((tail, self._distances(tail), np.zeros(len(tail))))
+        if lookup.below < len(candidates.rows):
+            tail = candidates.slots(lookup.below)
+            parts.append((tail, self._distances(tail), np.zeros(len(tail), np.float32)))
         slots, distances, places = map(np.concatenate, zip(*parts, strict=True))
-        return slots, distances, places
+        if candidates.count < len(candidates.rows):
+            kept = candidates.among(slots)
+            return slots[kept], distances[kept], places[kept], ranks[0]
+        return slots, distances, places, ranks[0]
 
     def _distances(self, slots: Ints) -> Floats:
-        return self.candidates.rows.sets.subset(slots).distances(self.probe, self.query.distance)
+        return self.candidates.rows.sets.distances(self.probe, slots, self.query.distance)
 
-
-def _best(rows: Rows, slots: Ints, distances: Floats, query: Query) -> Ints:
-    """Return the positions of the k best. Ties go to the earlier enrolment."""
-    depth = query.k if query.group_by == "tracklet" else 8 * query.k
-    while True:
-        near = np.arange(len(slots))
-        if len(slots) > depth:
-            near = np.flatnonzero(distances <= np.partition(distances, depth - 1)[depth - 1])
-        order = near[np.lexsort((rows.keys[slots[near]], distances[near]))]
-        if query.group_by == "identity":
+    def _best(self, slots: Ints, distances: Floats, count: int) -> Ints:
+        """Return the positions of the best `count` tracklets, or of identities' best."""
+        rows, depth = self.candidates.rows, 8 * count
+        if self.query.group_by == "tracklet":
+            return _nearest(distances, slots, rows.keys, count)
+        while True:
+            order = _nearest(distances, slots, rows.keys, depth)
             order = order[first_of_each(rows.identities[slots[order]])]
-        if len(order) >= query.k or len(near) == len(slots):
-            return order[: query.k]
-        depth *= 8
+            if len(order) >= count or depth >= len(slots):
+                return order[:count]
+            depth *= 8
+
+
+@njit(nogil=True, cache=True)
+def _nearest(distances: Floats, slots: Ints, keys: Ints, count: int) -> Ints:
+    """The positions of up to `count`, nearest first. Ties go to the earlier enrolment."""
+    count = min(count, len(slots))
+    worst_first = [(-distances[at], -keys[slots[at]], at) for at in range(count)]
+    heapq.heapify(worst_first)
+    for at in range(count, len(slots)):
+        if -distances[at] >= worst_first[0][0]:
+            heapq.heappushpop(worst_first, (-distances[at], -keys[slots[at]], at))
+    order = np.empty(count, np.int64)
+    for place in range(count - 1, -1, -1):
+        order[place] = heapq.heappop(worst_first)[2]
+    return order

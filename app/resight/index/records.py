@@ -96,6 +96,15 @@ def unpack(blocks: Blocks, places: Ints, counts: Ints, dimensions: int) -> Float
 
 
 @njit(nogil=True, cache=True)
+def rounded(vectors: Floats) -> Floats:
+    """One set, packed and unpacked again."""
+    words, back = np.empty(record_words(*vectors.shape), np.float32), np.empty_like(vectors)
+    pack(vectors, np.full(1, len(vectors)), words)
+    _unpack_one(Blocks((words,), np.zeros(1, np.int64)), 0, len(vectors), back, 0)
+    return back
+
+
+@njit(nogil=True, cache=True)
 def gather(blocks: Blocks, places: Ints, sizes: Ints, records: Floats) -> None:
     first = 0
     for index, place in enumerate(places):
@@ -119,7 +128,10 @@ def checksums(records: Floats, sizes: Ints) -> Ints:
 
 
 @njit(nogil=True, cache=True)
-def distances(probe: Floats, blocks: Blocks, places: Ints, counts: Ints, minimum: bool) -> Floats:
+def distances(
+    probe: Floats, blocks: Blocks, places: Ints, counts: Ints, chosen: Ints, minimum: bool
+) -> Floats:
+    places, counts = places[chosen], counts[chosen]
     found, room = np.empty(len(places), np.float32), np.empty(len(probe), np.float32)
     vectors = np.empty((counts.max() if len(counts) else 0, probe.shape[1]), np.float32)
     starts = np.array([np.int64(array.ctypes.data) for array in blocks.arrays])

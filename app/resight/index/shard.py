@@ -8,10 +8,11 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from resight.domain.arrays import Flags, Floats, Ints
+from resight.domain.arrays import Bytes, Floats, Ints
 from resight.index.sharing import SharedLock
 
 FILED_AT_ONCE = 100_000
+BLOCK_CODES = 64
 
 Codes = NDArray[Any]
 """[sets, 3] of `Codebook.code_type`: each set's mean and two views."""
@@ -23,8 +24,10 @@ class Lookup:
     count: int
     cells: int
     """Around each point."""
-    allowed: Flags | None
-    """By slot."""
+    below: int
+    """Later slots are left out."""
+    allowed: Bytes | None
+    """A bit for each slot, lowest first."""
     by_view: bool
     """Whether sets' views count, as well as their means."""
 
@@ -41,13 +44,12 @@ class Shard:
             self._means.add_with_ids(means, slots)
             self._views.add_with_ids(views, views_slots)
 
-    def nearest(self, lookup: Lookup) -> tuple[Ints, Ints]:
-        """Up to `count` slots, nearest first, and how many are no farther than each."""
+    def nearest(self, lookup: Lookup) -> tuple[Ints, Floats]:
+        """Up to `count` slots, nearest first, and how far down the list each is, from 0 to 1."""
         one_thread()
         options = faiss.SearchParametersIVF(nprobe=lookup.cells)
         if lookup.allowed is not None:
-            bitmap = np.packbits(lookup.allowed, bitorder="little")
-            options.sel = selector = faiss.IDSelectorBitmap(bitmap)  # noqa: F841  FAISS borrows it
+            options.sel = selector = faiss.IDSelectorBitmap(lookup.allowed)  # noqa: F841  borrowed
         with self._lock.reading():
             gaps, slots = self._means.search(lookup.points, lookup.count, params=options)
             if lookup.by_view:
@@ -55,11 +57,7 @@ class Shard:
                 gaps, slots = np.append(gaps, more[0]), np.append(slots, more[1])
                 order = gaps.argsort(kind="stable")
                 gaps, slots = gaps[order], slots[order]
-        # A set comes twice by its views, or if an `add` was tried again after a failure.
-        firsts = _firsts(slots.ravel())[: lookup.count]
-        # Sets with equal codes come in no order, so each is as late as the last of them.
-        gaps = gaps.ravel()[firsts]
-        return slots.ravel()[firsts], gaps.searchsorted(gaps, "right")
+        return _listed(gaps.ravel(), slots.ravel(), lookup.count, lookup.below)
 
     def neighbours(self, points: Floats, count: int) -> Ints:
         """[points, count] slots, by their means, from every cell."""
@@ -83,17 +81,28 @@ def _filed(centres: Any, quantiser: Any, codes: Codes, slots: Ints) -> Any:
         present = codes[first + rows, columns]
         cells = (present["cell"] - 1)[:, None].view(np.uint8)[:, : plain.coarse_code_size()]
         plain.add_sa_codes(np.hstack([cells, present["code"]]), slots[first + rows])
-    fast = faiss.IndexIVFPQFastScan(plain)
+    fast = faiss.IndexIVFPQFastScan(plain, BLOCK_CODES)
     fast.orig_invlists = None
+    fast.implem = 11  # a reservoir, point by point: the default is arranged for many at once
     return fast
 
 
-@njit(nogil=True, cache=True)
-def _firsts(slots: Ints) -> Ints:
-    """Where each first comes, but for the -1 that FAISS fills a short answer with."""
-    seen, first = np.zeros(slots.max() // 8 + 1, np.uint8), np.zeros(len(slots), np.bool_)
-    for place, slot in enumerate(slots):
-        if slot >= 0 and not seen[slot >> 3] & 1 << (slot & 7):
-            seen[slot >> 3] |= 1 << (slot & 7)
-            first[place] = True
-    return np.flatnonzero(first)
+@njit(cache=True)
+def _listed(gaps: Floats, slots: Ints, count: int, below: int) -> tuple[Ints, Floats]:
+    """In one call that keeps the GIL, which two shards would otherwise pass to and fro."""
+    kept, places = np.empty(count, np.int64), np.empty(count, np.float32)
+    seen = np.full(4 * count + 1, -1, np.int64)
+    listed = size = tied = 0
+    for index, slot in enumerate(slots):
+        # A set comes twice by its views, or if an `add` was tried again after a failure.
+        at = slot % len(seen)
+        while seen[at] not in (slot, -1):
+            at = (at + 1) % len(seen)
+        if seen[at] != slot and listed < count:  # FAISS fills a short answer with -1
+            seen[at], listed = slot, listed + 1
+            if slot < below:
+                kept[size], size = slot, size + 1
+        # Sets with equal codes come in no order, so each is as late as the last of them.
+        if index + 1 == len(gaps) or gaps[index + 1] != gaps[index]:
+            places[tied:size], tied = listed / count, size
+    return kept[:size], places[:size]

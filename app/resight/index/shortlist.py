@@ -2,9 +2,11 @@
 
 from concurrent.futures import CancelledError
 from threading import Event
+from typing import Any
 
 import faiss
 import numpy as np
+from numba import njit
 
 from resight.domain.arrays import Floats, Ints
 from resight.index.codebook import Codebook, sample_of
@@ -53,7 +55,10 @@ class Shortlister:
         shortlister._first_codes = codes
         trials = means[:: max(1, len(means) // TRIALS)]
         near = shortlister.shards[0].neighbours(trials, TRIAL_NEIGHBOURS)
-        ranks = np.take_along_axis(shortlister._ranks(trials), shortlister._cell_of[near], axis=1)
+        ranks = [
+            shortlister.cell_ranks(trial[None])[shortlister._cell_of[slots]]
+            for trial, slots in zip(trials, near, strict=True)
+        ]
         shortlister.reach = int(np.ceil(np.percentile(ranks, TRIAL_PERCENTILE)))
         return shortlister
 
@@ -96,21 +101,20 @@ class Shortlister:
 
     def points_of(self, probe: Floats, *, by_view: bool) -> Floats:
         """Where to look for a probe's neighbours: at its mean or, if it has two, at its views."""
-        one_thread()
         if by_view:
+            one_thread()
             mean, parted, views = self._points(Sets.of([probe]))
             return views if len(parted) else mean
-        return self.codebook.rotated(Sets.of([probe]).means())
+        return self.codebook.rotated_mean(probe)
 
-    def farthest_cell(self, points: Floats, slots: Ints) -> int:
-        """How many cells around the points it takes to hold the means of these slots."""
-        return int(self._ranks(points)[:, self._cell_of[slots]].min(0).max(initial=0))
+    def cell_ranks(self, points: Floats) -> Ints:
+        """Each cell's place in order of nearness, from 1, to the point that ranks it best."""
+        return _ranks(points, self._centre_points)
 
-    def _ranks(self, points: Floats) -> Ints:
-        """[points, cells]: each cell's place in order of nearness, from 1."""
-        gaps = faiss.pairwise_distances(points, self._centre_points)
-        ranks: Ints = gaps.argsort(1).argsort(1) + 1
-        return ranks
+    def farthest_cell(self, ranks: Ints, slots: Ints) -> int:
+        """How many cells, in the order of `ranks`, it takes to hold the means of these slots."""
+        size = self.size  # first, since `extend` raises it last
+        return _farthest(ranks, self._cell_of[:size], slots)
 
     def _encode(self, sets: PackedSets, stop: Event | None = None) -> Codes:
         one_thread()
@@ -139,3 +143,26 @@ class Shortlister:
 
 def _means(codebook: Codebook, sets: PackedSets) -> Floats:
     return codebook.rotated(np.concatenate([part.means() for _, part in sets.in_parts()]))
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _ranks(points: Floats, centres: Floats) -> Ints:
+    ranks, gaps = np.full(len(centres), len(centres)), np.zeros(len(centres), np.float32)
+    for point in range(len(points)):
+        for cell in range(len(centres)):
+            gap = np.float32(0)
+            for d in range(points.shape[1]):
+                gap += (points[point, d] - centres[cell, d]) ** 2
+            gaps[cell] = gap
+        for place, cell in enumerate(gaps.argsort()):
+            ranks[cell] = min(ranks[cell], place + 1)
+    return ranks
+
+
+@njit(cache=True)
+def _farthest(ranks: Ints, cell_of: Any, slots: Ints) -> int:
+    farthest = 0
+    for slot in slots:
+        if slot < len(cell_of):
+            farthest = max(farthest, ranks[cell_of[slot]])
+    return farthest

@@ -39,6 +39,7 @@ class Sqlite(Database):
             URL.create("sqlite", database=str(path)),
             pool_size=16,
             max_overflow=-1,
+            pool_use_lifo=True,  # the last one used has the pages that are wanted again
             hide_parameters=True,
         )
         event.listen(engine, "connect", _configure)

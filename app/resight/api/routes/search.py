@@ -30,7 +30,7 @@ def search_gallery(
     gallery = galleries.get(service, name)
     asked = body.form(requests.PictureSearch) if body.is_form else body.json(requests.JsonSearch)
     found = search.search(
-        service, gallery, _probe(service, gallery, dict(asked), body), asked.query()
+        service, gallery, _probe(service, gallery, vars(asked), body), asked.query()
     )
     shown = (match["tracklet_id"] for match in found.matches)
     probe = getattr(asked, "tracklet_id", None)
@@ -54,8 +54,8 @@ def verify_pair(
         if body.is_form
         else body.json(requests.JsonPair)
     )
-    one = _probe(service, gallery, dict(asked), body)
-    other = _probe(service, gallery, dict(asked), body, prefix="other_")
+    one = _probe(service, gallery, vars(asked), body)
+    other = _probe(service, gallery, vars(asked), body, prefix="other_")
     found = search.verify(service, gallery, one, other, asked.distance)
     stored = filter(None, (asked.tracklet_id, asked.other_tracklet_id))
     service.audit.note(actor.did("search", name, *stored, decision=found.decision))
