@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from resight.domain.search import Query
+from resight.index import shortlist
 from resight.index import snapshot as module
 from resight.index.ranking import Tuning
 from resight.index.set_index import SetIndex
@@ -47,6 +48,7 @@ def test_an_index_that_is_saved_and_loaded_between_changes_equals_a_full_scan(se
     with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
         patch.setattr(module, "WORDS_AT_ONCE", 5_000)
         patch.setattr(module, "CODED_AT_ONCE", 200)
+        patch.setattr(module, "READ_AT_ONCE", 170)
         snapshot = Snapshot(Path(scratch, "one"), SetIndex(7, TUNING))
         for step in ["add", *steps, "restart"]:
             some = rng.permutation(list(truth))[: len(truth) // 4].astype(int)
@@ -124,3 +126,18 @@ def test_a_write_that_failed_half_way_leaves_no_gap(saved):
     assert again.vectors_of(700) is None
     for key in (699, 701, 719):
         np.testing.assert_allclose(again.vectors_of(key), (sets | later)[key].vectors, atol=1e-5)
+
+
+@pytest.mark.parametrize("kept_parts", [1, 100])
+def test_saved_codes_are_their_own_slots_whether_kept_or_made_anew(saved, monkeypatch, kept_parts):
+    monkeypatch.setattr(shortlist, "UNSAVED_PARTS", kept_parts)
+    (snapshot, _), rng, first = saved, np.random.default_rng(1), 700
+    index = snapshot.index
+    for count in (7, 300, 5, 290):
+        earlier = index.table.rows
+        put(index, random_sets(rng, range(first, first := first + count), 7))
+        index.cover_new_sets()
+        snapshot.save(earlier, None)  # the shortlister is ahead of what is being saved
+    save(snapshot)
+    (path,) = snapshot.folder.glob("codes-*")
+    assert path.read_bytes() == index.shortlister._encode(index.table.rows.sets).tobytes()

@@ -64,8 +64,8 @@ class Ranking:
             if len(best) < checked or places[best].max() >= 0.5:
                 lookup = replace(lookup, count=4 * lookup.count, cells=2 * lookup.cells)
             # So does one in a far cell: this probe's neighbours are more scattered than most.
-            elif lookup.cells < shortlister.cells and (
-                shortlister.farthest_cell(ranks, slots[best]) > lookup.cells * 2 / 3
+            elif lookup.cells < len(shortlister.cells) and (
+                shortlister.cells.farthest(ranks, slots[best]) > lookup.cells * 2 / 3
             ):
                 lookup = replace(lookup, cells=3 * lookup.cells)
             else:
@@ -78,7 +78,7 @@ class Ranking:
         size = max(tuning.shortlist * max(scale**0.2, scale**0.8), tuning.per_match * self.query.k)
         # Among fewer candidates the nearest lie further off, and so in more cells.
         cells = max(
-            LEAST_SHARE * shortlister.cells / min(1, scale) ** 0.25,
+            LEAST_SHARE * len(shortlister.cells) / min(1, scale) ** 0.25,
             shortlister.reach * (len(candidates.rows) / candidates.count) ** (1 / 3),
         )
         if by_view:  # one pair of vectors is foretold less well than all of them
@@ -97,7 +97,7 @@ class Ranking:
             slots, places = shard.nearest(lookup)
             distances = self._distances(slots)
             if shard is shortlister.shards[0]:  # it has a head start, and would only wait
-                ranks.append(shortlister.cell_ranks(lookup.points))
+                ranks.append(shortlister.cells.ranks(lookup.points))
             return slots, distances, places
 
         ranks: list[Ints] = []

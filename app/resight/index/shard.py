@@ -40,6 +40,7 @@ class Shard:
         self._lock = SharedLock()  # FAISS cannot add during a search
 
     def add(self, means: Floats, slots: Ints, views: Floats, views_slots: Ints) -> None:
+        """From points. Merging in ready-made codes with `merge_from` corrupts FAISS's heap."""
         with self._lock.writing():
             self._means.add_with_ids(means, slots)
             self._views.add_with_ids(views, views_slots)

@@ -6,9 +6,11 @@ behind, and catching up from there kills any slot that was zeroed meanwhile. A s
 zeroed fails its checksum, and the snapshot is refused.
 """
 
+import contextlib
 import json
 import os
 import shutil
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -16,7 +18,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from resight.domain.arrays import Floats, Ints
+from resight.domain.arrays import Flags, Floats, Ints
 from resight.index.codebook import Codebook
 from resight.index.records import checksums, record_words
 from resight.index.set_index import SetIndex
@@ -25,6 +27,7 @@ from resight.index.table import FACTS, Rows, SetTable
 
 WORDS_AT_ONCE, CODED_AT_ONCE = 2**24, 50_000
 """Each takes a fraction of a second, which is how long a scrub may have to wait."""
+READ_AT_ONCE = 500_000
 _WORD = 4
 _SAVED = np.dtype([("checksum", "<i8"), ("facts", FACTS)])
 _PERSONAL = ["key", "identity", "camera", "time"]
@@ -49,17 +52,14 @@ class Snapshot:
     def load(cls, folder: Path, dimensions: int) -> "Snapshot":
         """Raise OSError or ValueError if the files are not whole."""
         state, index = json.loads((folder / "state.json").read_bytes()), SetIndex(dimensions)
+        # The codes come first, so that they have been filed and freed before the sets fill memory.
+        index.shortlister, coded = _read_shortlister(folder, state)
         _read_table(folder, state["slots"], index.table)
-        if trained_on := state["trained_on"]:
-            with np.load(folder / f"codebook-{trained_on}") as arrays:
-                codebook = Codebook(**{name: array[()] for name, array in arrays.items()})
-            codes = np.empty((state["coded"], 3), codebook.code_type)
-            _read(folder / f"codes-{trained_on}", codes)
-            if not codes["cell"][:, 0][index.table.rows.alive(slice(len(codes)))].all():
+        if index.shortlister:
+            living = np.flatnonzero((rows := index.table.rows).alive(slice(len(coded))))
+            if not coded[living].all():
                 raise ValueError("a slot has no code")
-            index.shortlister = Shortlister.restore(
-                codebook, codes, index.table.rows.sets, state["cells"], state["reach"]
-            )
+            index.shortlister.find_centres(rows.sets, living)
         snapshot = cls(folder, index, state)
         snapshot._drop_other_codes()
         return snapshot
@@ -89,7 +89,7 @@ class Snapshot:
         if own := self._shortlister:
             state |= {
                 "trained_on": int(own.codebook.trained_on),
-                "cells": own.cells,
+                "cells": len(own.cells),
                 "reach": own.reach,
             }
         if state != self._state:
@@ -156,17 +156,29 @@ class Snapshot:
                 path.unlink()
 
 
-def _read_table(folder: Path, slots: int, table: SetTable) -> None:
-    saved = _read(folder / "facts", np.empty(slots, _SAVED))
-    if (facts := saved["facts"])["count"].min() < 1:
-        raise ValueError("a set is empty")
+def _read_shortlister(folder: Path, state: dict[str, Any]) -> tuple[Shortlister | None, Flags]:
+    """Also return which slots have a code."""
+    if not (trained_on := state["trained_on"]):
+        return None, np.empty(0, bool)
+    with np.load(folder / f"codebook-{trained_on}") as arrays:
+        codebook = Codebook(**{name: array[()] for name, array in arrays.items()})
+    with _reading(folder / f"codes-{trained_on}") as read:
+        codes = read(np.empty((state["coded"], 3), codebook.code_type))
+    coded = codes["cell"][:, 0] != 0
+    return Shortlister.restore(codebook, codes, state["cells"], state["reach"]), coded
 
+
+def _read_table(folder: Path, slots: int, table: SetTable) -> None:
     def fill(words: Floats) -> None:
-        _read(folder / "sets", words)
-        if (_checksums(facts, words, table.rows.dimensions) != saved["checksum"]).any():
+        if (_checksums(facts, read_sets(words), table.rows.dimensions) != saved["checksum"]).any():
             raise ValueError("a slot is not as it was written")
 
-    table.append(facts, fill, facts["key"] != 0)
+    with _reading(folder / "facts") as read_facts, _reading(folder / "sets") as read_sets:
+        for first in range(0, slots, READ_AT_ONCE):
+            saved = read_facts(np.empty(min(READ_AT_ONCE, slots - first), _SAVED))
+            if (facts := saved["facts"])["count"].min() < 1:
+                raise ValueError("a set is empty")
+            table.append(facts, fill, facts["key"] != 0)
 
 
 def _checksums(facts: NDArray[Any], words: Floats, dimensions: int) -> Ints:
@@ -186,13 +198,18 @@ def _finish(file: BinaryIO) -> None:
     os.fsync(file.fileno())
 
 
-def _read(path: Path, into: NDArray[Any]) -> NDArray[Any]:
-    """Fill the array, and cut off whatever follows: no scrub would reach it."""
-    with path.open("r+b") as file:
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[Callable[[NDArray[Any]], NDArray[Any]]]:
+    """Yield what fills an array. What is left unread is cut off: no scrub would reach it."""
+
+    def read(into: NDArray[Any]) -> NDArray[Any]:
         if file.readinto(into.reshape(-1).view(np.uint8).data) != into.nbytes:
             raise ValueError(f"{path.name} is cut short")
+        return into
+
+    with path.open("r+b") as file:
+        yield read
         file.truncate()
-    return into
 
 
 def _write(path: Path, start: int, array: NDArray[Any]) -> None:

@@ -70,7 +70,7 @@ class Rows:
 
 class SetTable:
     def __init__(self, dimensions: int) -> None:
-        self._arena, self._slots = Arena(), np.empty(0, np.int64)
+        self._arena, self._slots = Arena(), np.empty(0, np.int32)
         self._room: dict[str, Any] = {name: np.empty(0, kind) for name, kind in _COLUMNS.items()}
         self.rows = Rows(**self._room, blocks=self._arena.blocks, dimensions=dimensions)
 
@@ -123,7 +123,7 @@ class SetTable:
         self._publish(self.rows, dying=self._slots[own])
         self._slots[own] = -1
 
-    def _publish(self, rows: Rows, dying: Ints) -> None:
+    def _publish(self, rows: Rows, dying: NDArray[np.int32]) -> None:
         dying = dying[dying >= 0]
         rows.deaths[dying] = rows.version + 1
         self.rows = replace(rows, version=rows.version + 1, dead=rows.dead + len(dying))
