@@ -14,7 +14,7 @@ from resight.descriptors.network.model import Network
 from resight.descriptors.runtimes import Runtime
 from resight.descriptors.sessions import frame_by_frame, onnxruntime
 
-VERSION = (onnxruntime.__version__, 2)
+VERSION = (onnxruntime.__version__, 3)
 """Converted graphs are kept under this. Raise the number when the conversion changes."""
 
 
@@ -56,7 +56,7 @@ def _convert(network: Network, target: Path) -> None:
         quantize_dynamic(
             model,
             quantised,
-            op_types_to_quantize=["MatMul"],
+            op_types_to_quantize=["MatMul", "Attention"],
             per_channel=True,
             reduce_range=True,  # full 8-bit weights saturate on CPUs without VNNI
             weight_type=QuantType.QInt8,
@@ -68,23 +68,24 @@ def _convert(network: Network, target: Path) -> None:
 def _fused(network: Network) -> Network:
     """Return a copy that is fit only for export, with ONNX Runtime's own kernels in its blocks."""
     network = copy.deepcopy(network)
-    for block in network.modules():
+    for block in list(network.modules()):
         if isinstance(block, dinov2.Block):
-            block.attention = _Kernel("MultiHeadAttention", 3, num_heads_i=dinov2.HEADS)
-            block.activation = _Kernel("FastGelu", 1)  # the tanh form: within 0.001 of GELU
+            weights = block.qkv.weight.T.contiguous(), block.qkv.bias
+            block.attention = _Kernel("Attention", *weights, num_heads_i=dinov2.HEADS)
+            block.add_module("qkv", nn.Identity())
+            block.activation = _Kernel("FastGelu")  # the tanh form: within 0.001 of GELU
     return network
 
 
 class _Kernel(nn.Module):
-    """A kernel whose `inputs` lie side by side in one tensor, each shaped as its output is."""
+    """A kernel whose output is shaped as its first input is."""
 
-    def __init__(self, name: str, inputs: int, **attributes: int) -> None:
+    def __init__(self, name: str, *weights: Tensor, **attributes: int) -> None:
         super().__init__()
-        self.name, self.inputs, self.attributes = name, inputs, attributes
+        self.name, self.weights, self.attributes = name, nn.ParameterList(weights), attributes
 
-    def forward(self, joined: Tensor) -> Any:
-        inputs = joined.split(joined.shape[-1] // self.inputs, -1) if self.inputs > 1 else [joined]
-        return _Node.apply(self, *inputs)
+    def forward(self, tokens: Tensor) -> Any:
+        return _Node.apply(self, tokens, *self.weights)
 
 
 class _Node(torch.autograd.Function):

@@ -42,8 +42,10 @@ def frame_by_frame(model: Path | bytes) -> Callable[[NDArray[Any]], torch.Tensor
 def _session(model: Path | bytes, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    # Threads that spin take twice as long as one alone as soon as anything else wants a core.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Long enough to bridge two kernels. Threads that spin for longer take twice the time of one
+    # alone as soon as anything else wants a core.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "100")
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     return onnxruntime.InferenceSession(
         model,
         options,
