@@ -76,7 +76,7 @@ def main(folder: str) -> None:
                 PackedSets, "distances", autospec=True, side_effect=scoring
             ) as spy:
                 found = recall(search(query), truth)
-            scored = sum(len(call.args[0]) for call in spy.call_args_list) / len(probes)
+            scored = sum(len(call.args[2]) for call in spy.call_args_list) / len(probes)
             print(f"{query.distance}, shortlist {size}: recall@10 {found:.4f}, {scored:.0f} scored")
 
 

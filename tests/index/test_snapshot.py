@@ -131,6 +131,7 @@ def test_a_write_that_failed_half_way_leaves_no_gap(saved):
 @pytest.mark.parametrize("kept_parts", [1, 100])
 def test_saved_codes_are_their_own_slots_whether_kept_or_made_anew(saved, monkeypatch, kept_parts):
     monkeypatch.setattr(shortlist, "UNSAVED_PARTS", kept_parts)
+    monkeypatch.setattr(module, "CODED_AT_ONCE", 100)
     (snapshot, _), rng, first = saved, np.random.default_rng(1), 700
     index = snapshot.index
     for count in (7, 300, 5, 290):

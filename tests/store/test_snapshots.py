@@ -11,6 +11,7 @@ import pytest
 
 from resight.domain.records import Labels, Make
 from resight.domain.search import Query
+from resight.index.ranking import Tuning
 from resight.services import probes, search, snapshots
 from resight.services.galleries import revising
 from resight.services.indexes import Indexes
@@ -161,3 +162,12 @@ def test_a_search_does_not_wait_for_a_write_that_is_not_yet_answered(tmp_path, m
         go.set()
         write.result()
         assert site.values() == [1, 2]
+
+
+def test_a_server_that_writes_no_snapshot_keeps_no_codes_for_one(tmp_path):
+    with started(tmp_path) as site:
+        second = Site(tmp_path, site.database)
+        with contextlib.closing(second.indexes), contextlib.closing(second.snapshots):
+            second.add(*range(Tuning().scan_below))
+            (live,) = second.indexes.every()
+            eventually(lambda: live.index.shortlister and not live.index.shortlister._unsaved, 20)

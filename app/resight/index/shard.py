@@ -83,7 +83,7 @@ def _filed(centres: Any, quantiser: Any, codes: Codes, slots: Ints) -> Any:
         cells = (present["cell"] - 1)[:, None].view(np.uint8)[:, : plain.coarse_code_size()]
         plain.add_sa_codes(np.hstack([cells, present["code"]]), slots[first + rows])
     fast = faiss.IndexIVFPQFastScan(plain, BLOCK_CODES)
-    fast.orig_invlists = None
+    fast.orig_invlists, fast.referenced_objects = None, [centres]  # so that `plain` is freed
     fast.implem = 11  # a reservoir, point by point: the default is arranged for many at once
     return fast
 

@@ -92,17 +92,21 @@ class Shortlister:
             self.size += len(means)
 
     def codes(self, sets: PackedSets, first: int, most: int) -> Codes:
-        """Some from `first` on, for `restore`: those kept for it, once, or `most` made anew."""
-        kept, end = [], first
-        while self._unsaved and end < len(sets) and self._unsaved[0][0] <= end:
+        """Up to `most` from `first` on, for `restore`: those kept for it, once, or new ones."""
+        kept, end, stop = [], first, min(len(sets), first + most)
+        while self._unsaved and end < stop and self._unsaved[0][0] <= end:
             start, codes = self._unsaved[0]
-            kept.append(codes[end - start : len(sets) - start])
+            kept.append(codes[end - start : stop - start])
             end += len(kept[-1])
             if start + len(codes) <= end:
                 self._unsaved.popleft()
         if end > first:
             return np.concatenate(kept)
-        return self._encode(sets.subset(slice(first, first + most)))
+        return self._encode(sets.subset(slice(first, stop)))
+
+    def drop_unsaved(self) -> None:
+        """Free the codes that are kept for a snapshot, where none will be written."""
+        self._unsaved.clear()
 
     def points_of(self, probe: Floats, *, by_view: bool) -> Floats:
         """Where to look for a probe's neighbours: at its mean or, if it has two, at its views."""

@@ -21,6 +21,7 @@ from resight.index.set_index import SetIndex
 from resight.index.table import Rows
 from resight.matching.offsets import Offsets
 from resight.matching.projection import Projection
+from resight.matching.sets import set_distances
 from resight.matching.strays import entries_without_strays
 from resight.store import galleries, offsets, vectors
 from resight.store.database import Connection, Database
@@ -201,3 +202,6 @@ def _compile() -> None:
     index.cover_new_sets(index.trained())
     probe = Projection.linear(np.ones((1, 1))).transform(points[:1])
     index.search(probe, Query(1, exclude_cameras=("",), distance="d_min"))
+    set_distances(probe, index.search(probe, Query(1)).sets.unpacked())
+    assert index.shortlister
+    index.shortlister.cells.farthest(ones, ones)

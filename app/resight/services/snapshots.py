@@ -52,7 +52,7 @@ class Snapshots:
 
     def behind(self) -> int:
         """How many galleries' snapshots lack something that their indexes have."""
-        wanted, held = self._wanted() if self._lock.is_locked else {}, self._held.copy()
+        wanted, held = self._wanted(), self._held.copy()
         return sum(
             name not in held or not held[name].is_level(live.index, live.rows)
             for name, live in wanted.items()
@@ -89,7 +89,7 @@ class Snapshots:
         while not closed:
             closed = self._closed.wait(ROUND_SECONDS if done else 0)
             try:
-                done = not self._own_the_folder() or self._round()
+                done = self._round()
             except Exception:
                 log.exception("the index snapshots could not be kept")
                 done = True
@@ -98,13 +98,19 @@ class Snapshots:
         return {
             name: live
             for live in self._indexes.every()
-            if len(live.rows) >= FEWEST_TRACKLETS
+            if self._lock.is_locked
+            and len(live.rows) >= FEWEST_TRACKLETS
             and self._retry_at.get(name := _name(live.gallery), 0) < time.monotonic()
         }
 
     def _round(self) -> bool:
         """Return whether each was saved whole."""
-        wanted = self._wanted()
+        owned, wanted = self._own_the_folder(), self._wanted()
+        for live in self._indexes.every():
+            if (shortlister := live.index.shortlister) and _name(live.gallery) not in wanted:
+                shortlister.drop_unsaved()
+        if not owned:
+            return True
         self._folder.mkdir(0o700, exist_ok=True)
         for folder in self._folder.iterdir():
             if folder.name not in wanted:
