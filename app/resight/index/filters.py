@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from resight.domain.arrays import Flags, Ints
+from resight.domain.arrays import Bytes, Flags, Ints
 from resight.domain.changes import NO_TIME, label_codes, microseconds
 from resight.domain.search import Query
 from resight.index.table import Rows
@@ -31,7 +31,7 @@ class Candidates:
             for names, keep in ((query.cameras, True), (query.exclude_cameras, False)):
                 numbers = map(rows.camera_numbers.get, label_codes(names).tolist())
                 wanted[[number for number in numbers if number is not None]] = keep
-            _keep_cameras(mask, rows.cameras, wanted)
+            _keep_cameras(mask.view(np.uint8), rows.cameras, wanted.view(np.uint8))
         if query.after or query.before:
             mask &= rows.times >= (microseconds(query.after) if query.after else NO_TIME + 1)
         if query.before:
@@ -57,6 +57,7 @@ class Candidates:
 
 
 @njit(nogil=True, cache=True)
-def _keep_cameras(mask: Flags, cameras: Any, wanted: Flags) -> None:
+def _keep_cameras(mask: Bytes, cameras: Any, wanted: Bytes) -> None:
+    """Of booleans, this loop takes twenty times as long where it is compiled for AVX-512."""
     for slot in range(len(mask)):
         mask[slot] &= wanted[np.uint32(cameras[slot])]

@@ -67,7 +67,7 @@ def numbered_ids(prefix: str, count: int) -> list[str]:
 def enrol_pictures(
     service: Service, gallery: Gallery, pictures: Pictures, run: jobs.Run | None = None
 ) -> list[Tracklet]:
-    ids, digest = pictures.ids, pictures.digest()
+    ids, digest = pictures.ids, (run and run.job.digest) or pictures.digest()
     with service.database.reading() as connection:  # a retry costs no network pass
         if keys := tracklets.earlier_attempt(connection, gallery, ids, digest):
             return tracklets.by_keys(connection, keys)
@@ -84,9 +84,7 @@ def enrol_pictures(
 
 def start(service: Service, actor: Actor, gallery: Gallery, pictures: Pictures) -> Job:
     network_of(gallery)
-    digest = pictures.digest()
-    with service.database.reading() as connection:  # a clash of ids is told now
-        tracklets.earlier_attempt(connection, gallery, pictures.ids, digest)
+    ids, digest = pictures.ids, pictures.digest()
     unlabelled = replace(pictures, labels=Labels())  # labels are JSON, which holds any number
     return jobs.start_enrolment(
         service,
@@ -98,6 +96,7 @@ def start(service: Service, actor: Actor, gallery: Gallery, pictures: Pictures) 
         identity=pictures.labels.identity,
         arguments={"labels": msgspec.to_builtins(pictures.labels)},
         digest=digest,
+        check_ids=lambda connection, _: tracklets.earlier_attempt(connection, gallery, ids, digest),
     )
 
 

@@ -103,12 +103,15 @@ def start_enrolment(
     *,
     chosen_id: str,
     digest: bytes,
+    check_ids: Callable[[Connection, Job | None], object],
     **values: Any,
 ) -> Job:
-    """Store the files and then the job. An identical retry gets the first job."""
+    """Store the files and then the job. An identical retry gets the first job.
 
-    def earlier(connection: Connection) -> Job | None:
-        job = jobs.enrolling_as(connection, gallery, chosen_id)
+    `check_ids` is given any earlier job of this id, and raises if the tracklets' ids clash.
+    """
+
+    def retried(job: Job | None) -> Job | None:
         if job and job.digest != digest:
             detail = f"id: {chosen_id!r} is already being used, with other content, by job {job.id}"
             raise ConflictError("tracklet_exists", detail)
@@ -117,8 +120,9 @@ def start_enrolment(
         return job if job and _sees(actor.key, job) else None
 
     with service.database.reading() as connection:
-        if job := earlier(connection):
-            return job
+        check_ids(connection, earlier := jobs.enrolling_as(connection, gallery, chosen_id))
+    if job := retried(earlier):
+        return job
     job_id = uuid.uuid4().hex
     with contextlib.ExitStack() as undo:
         undo.callback(drop_uploads, service, [job_id])
@@ -126,7 +130,7 @@ def start_enrolment(
             service.blobs.put(f"{folder_of(job_id)}/{name}", source)
         with service.database.writing() as connection:
             galleries.locked(connection, gallery)
-            if job := earlier(connection):
+            if job := retried(jobs.enrolling_as(connection, gallery, chosen_id)):
                 return job
             job = _create(
                 connection, actor, gallery, job_id, chosen_id=chosen_id, digest=digest, **values

@@ -24,7 +24,6 @@ from resight.services.service import Service
 from resight.store import tracklets
 from resight.store.blobs import disk_errors
 from resight.store.database import Connection
-from resight.store.jobs import enrolling_as
 from resight.worker.messages import Cutting, CutTrack, Description
 
 AT_ONCE = 16
@@ -55,13 +54,14 @@ def start(
     video = _Video(chosen_id or new_id(), labels, fps, footage.name, tracks.name)
     ids = [numbered_id(video.id, number) for number in read_tracks(tracks).numbers]
     digest = writing.digest_of(["video", vars(labels), fps], [footage.sha256, tracks.content])
-    with service.database.reading() as connection:
+
+    def check_ids(connection: Connection, earlier: Job | None) -> None:
         # A late retry is refused, but a job that was cut short may be finished, less the erased.
-        earlier = enrolling_as(connection, gallery, video.id)
         is_late = earlier and earlier.state == "succeeded"
         (tracklets.earlier_attempt if is_late else tracklets.made_by)(
             connection, gallery, ids, digest
         )
+
     return jobs.start_enrolment(
         service,
         actor,
@@ -72,6 +72,7 @@ def start(
         identity=labels.identity,
         arguments=msgspec.to_builtins(video),
         digest=digest,
+        check_ids=check_ids,
     )
 
 
