@@ -1,5 +1,7 @@
 """These sit with the worker's tests, whose process has already converted the shipped model."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -20,6 +22,7 @@ TRACKLETS = [
 ]
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch finds no CUDA GPU")
 cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="int8 is not offered beside a GPU")
+vnni = pytest.mark.skipif(not torch.cpu._is_vnni_supported(), reason="the CPU has no AVX-512 VNNI")
 
 
 @pytest.fixture(scope="module")
@@ -44,11 +47,16 @@ def test_cuda_gives_the_descriptors_of_the_cpu(plain, runtime, least):
 
 
 @cpu
-def test_int8_is_close_to_float32_and_the_same_for_a_frame_alone(plain):
-    extractor = Extractor.load(Bundle.open(), Settings(runtime="onnx-int8"))
+@pytest.mark.parametrize("runtime", ["onnx-int8", pytest.param("vnni-int8", marks=vnni)])
+def test_int8_is_close_to_float32_and_the_same_in_any_batch(plain, runtime):
+    cores = torch.get_num_threads()
+    extractor = Extractor.load(Bundle.open(), Settings(runtime=runtime))
     assert least_cosine(extractor, plain, TRACKLETS) > 0.98
-    crops = TRACKLETS[0].crops
-    assert torch.equal(extractor.feature_maps(crops[:1])[0], extractor.feature_maps(crops)[0])
+    together = extractor.feature_maps(crops := walk(0, frames=35))
+    for some in (slice(1), slice(1, 3), slice(3, 10), slice(34, 35)):
+        assert torch.equal(extractor.feature_maps(crops[some]), together[some])
+    with ThreadPoolExecutor(1) as later:
+        assert later.submit(torch.get_num_threads).result() == cores
 
 
 @pytest.mark.parametrize("pooling", ["max", "mean", "none"])

@@ -14,6 +14,7 @@ from resight.descriptors import int8
 from resight.descriptors.network.hardware import batch_frames, half_precision
 from resight.descriptors.network.model import Network
 from resight.descriptors.runtimes import Runtime, torch_runtime
+from resight.descriptors.vnni import runtime as vnni
 from resight.domain.arrays import Bytes
 from resight.domain.errors import InvalidInputError
 from resight.domain.settings import RuntimeName
@@ -35,7 +36,8 @@ def choose_runtime(
     device = network.mean.device
     processor = torch.cuda.get_device_name() if device.type == "cuda" else platform.machine()
     half = half_precision(device, training=False)
-    machine = (processor, torch.backends.cpu.get_cpu_capability(), half, torch.__version__)
+    capability = torch.backends.cpu.get_cpu_capability(), vnni.suits(network)
+    machine = (processor, capability, half, torch.__version__)
     stem = hashlib.sha256(repr((weights, machine, int8.VERSION)).encode()).hexdigest()[:16]
     cache.mkdir(parents=True, exist_ok=True)
 
@@ -44,6 +46,8 @@ def choose_runtime(
         candidates["torch-half"] = partial(torch_runtime, network, half)
     if device.type == "cpu":
         candidates["onnx-int8"] = partial(int8.int8_runtime, network, cache / f"{stem}.onnx")
+        if vnni.suits(network):
+            candidates["vnni-int8"] = partial(vnni.vnni_runtime, network)
 
     record = cache / f"{stem}.choice"
     name: str = record.read_text() if wanted == "auto" and record.exists() else wanted
@@ -66,11 +70,10 @@ def _race(network: Network, candidates: dict[str, Callable[[], Runtime]]) -> tup
     finishers = []
     for name, build in candidates.items():
         try:
-            runtime = build()
+            found = _descriptors(network, runtime := build(), frames)
         except Exception as error:  # not every timm trunk can be exported
             log.warning("%s cannot run this model: %s", name, error)
             continue
-        found = _descriptors(network, runtime, frames)
         agreement = float(torch.cosine_similarity(found, reference).mean())
         seconds = min(
             timeit.repeat(partial(_descriptors, network, runtime, frames), number=1, repeat=3)

@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from resight.domain.errors import InvalidInputError
 
-RuntimeName = Literal["auto", "torch", "torch-half", "onnx-int8"]
+RuntimeName = Literal["auto", "torch", "torch-half", "onnx-int8", "vnni-int8"]
 _SCHEMES = {
     "database_url": ("postgresql://", "postgres://", "postgresql+psycopg://"),
     "broker_url": ("redis://", "rediss://"),
