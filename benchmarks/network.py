@@ -4,6 +4,8 @@ Run as `python -m benchmarks.network`. The runners take turns in every round, so
 else the machine does slows them alike, and a ratio is the median of the rounds' ratios.
 """
 
+import os
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,8 +24,9 @@ from resight.descriptors.network.weights import load_network
 from resight.descriptors.runtimes import torch_runtime
 from resight.domain.settings import Settings
 from resight.media.figures import walk
+from resight.worker.pipes import THREADS
 
-ROUNDS = 4
+ROUNDS = 8
 BATCHES = {"cpu": (1, 8, 60), "cuda": (1, 8, 256, 1024)}
 LEAST_CROPS = 8
 """Smaller batches are repeated until a turn has had this many."""
@@ -65,7 +68,10 @@ def race(runners: dict[str, Callable[[], object]], batch: int) -> None:
 
 
 def main() -> None:
-    cv2.setNumThreads(1)  # as in the worker
+    # Threads are set as in the worker. OpenMP reads its settings only as it is loaded.
+    if THREADS.keys() - os.environ.keys():
+        os.execve(sys.executable, sys.orig_argv, THREADS | dict(os.environ))
+    cv2.setNumThreads(1)
     bundle = Bundle.open()
     extractor = Extractor.load(bundle, Settings.from_environment())
     weights = bundle.manifest.descriptors[bundle.manifest.default_descriptor]

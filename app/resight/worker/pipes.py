@@ -13,13 +13,13 @@ from resight.domain.logs import start_logging
 from resight.domain.settings import Settings
 
 _SECRETS = ("api_key", "database_url", "broker_url")
-_THREADS = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "10000", "OPENBLAS_NUM_THREADS": "1"}
+THREADS = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "10000", "OPENBLAS_NUM_THREADS": "1"}
 """Idle threads spin long enough to bridge two kernels, and then leave the cores to decoding."""
 
 
 def spawn(module: str, settings: Settings) -> "subprocess.Popen[bytes]":
     """A child decodes what strangers made, so it is told no secret that it can do without."""
-    environment = _THREADS | dict(os.environ)
+    environment = THREADS | dict(os.environ)
     for name in _SECRETS:
         environment.pop(f"RESIGHT_{name.upper()}", None)
     process = subprocess.Popen(

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from resight.descriptors.network import dinov2
 from resight.descriptors.vnni import steps
-from resight.domain.arrays import Floats
+from resight.domain.arrays import Bytes, Floats
 
 _ROWS = 256
 """About how many tokens the weights are laid out for."""
@@ -17,9 +17,7 @@ class Patches(nn.Module):
 
     def __init__(self, layer: nn.Conv2d) -> None:
         super().__init__()
-        self.weights = torch.ops.mkldnn._reorder_linear_weight(
-            layer.weight.detach().flatten(1), _ROWS
-        )
+        self.weights = torch.ops.mkldnn._reorder_linear_weight(layer.weight.flatten(1), _ROWS)
         self.bias = layer.bias
 
     def forward(self, images: Tensor) -> Tensor:
@@ -41,7 +39,8 @@ class _Product:
         self._weights = packed, units * scale, torch.zeros(len(units), dtype=torch.int64)
         self.bias: Floats = (layer.bias * scale).numpy()
 
-    def __call__(self, rounded: Tensor) -> Floats:
+    def __call__(self, tokens: Bytes) -> Floats:
+        rounded = torch.from_numpy(tokens)
         sums: Floats = torch.ops.onednn.qlinear_pointwise.default(
             rounded, 1.0, steps.ZERO, *self._weights, None, 1.0, 0, torch.float32, "none", [], ""
         ).numpy()
@@ -61,14 +60,11 @@ class Block(nn.Module):
         """It changes `frames` in place."""
         tokens, count = frames.view(-1, dinov2.CHANNELS).numpy(), frames.shape[1]
         units, narrow = np.empty(len(tokens), np.float32), np.empty(tokens.shape, np.uint8)
-        wide, rounded = (
-            np.empty((len(tokens), len(self.fc1.bias)), np.uint8),
-            torch.from_numpy(narrow),
-        )
+        wide = np.empty((len(tokens), len(self.fc1.bias)), np.uint8)
         steps.normalise(tokens, *self.norm1, narrow, units)
-        steps.attend(self.qkv(rounded), units, self.qkv.bias, count, dinov2.HEADS, narrow)
-        steps.add(self.mix(rounded), units, self.mix.bias, tokens)
+        steps.attend(self.qkv(narrow), units, self.qkv.bias, count, dinov2.HEADS, narrow)
+        steps.add(self.mix(narrow), units, self.mix.bias, tokens)
         steps.normalise(tokens, *self.norm2, narrow, units)
-        steps.gelu(self.fc1(rounded), units, self.fc1.bias, wide)
-        steps.add(self.fc2(torch.from_numpy(wide)), units, self.fc2.bias, tokens)
+        steps.gelu(self.fc1(narrow), units, self.fc1.bias, wide)
+        steps.add(self.fc2(wide), units, self.fc2.bias, tokens)
         return frames
