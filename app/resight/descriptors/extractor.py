@@ -16,6 +16,7 @@ from resight.descriptors.network.model import Network
 from resight.descriptors.network.weights import load_network
 from resight.descriptors.pooling import Blocks, PerFrame, Pooling, pool
 from resight.descriptors.runtimes import Runtime
+from resight.descriptors.vnni.runtime import pack_fusion_head
 from resight.domain.arrays import Bytes, Crop, Floats
 from resight.domain.errors import InvalidInputError
 from resight.domain.settings import Settings
@@ -57,6 +58,8 @@ class Extractor:
         name, runtime = choose_runtime(
             network, bundle.manifest.network_hash, settings.runtime, cache
         )
+        if name == "vnni-int8":
+            pack_fusion_head(network)
         return cls(network, runtime, name)
 
     @property

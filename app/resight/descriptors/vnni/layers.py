@@ -1,5 +1,7 @@
 """Stand-ins for DINOv2's layers, on oneDNN's products with packed weights."""
 
+from typing import cast
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -12,21 +14,25 @@ _ROWS = 256
 """About how many tokens the weights are laid out for."""
 
 
-class Patches(nn.Module):
-    """The convolution as one product, which is quicker, and the same for a batch of any size."""
+class Linear(nn.Module):
+    """In float32. Torch's own packs its weights at each call, and has no AVX-512 on AMD's CPUs."""
 
-    def __init__(self, layer: nn.Conv2d) -> None:
+    def __init__(self, layer: nn.Linear | nn.Conv2d) -> None:
         super().__init__()
-        self.weights = torch.ops.mkldnn._reorder_linear_weight(layer.weight.flatten(1), _ROWS)
-        self.bias = layer.bias
+        weights, self.bias = layer.weight.detach().flatten(1), layer.bias
+        self.weights = torch.ops.mkldnn._reorder_linear_weight(weights, _ROWS)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        product = torch.ops.mkldnn._linear_pointwise(rows, self.weights, self.bias, "none", [], "")
+        return cast(Tensor, product)
+
+
+class Patches(Linear):
+    """The convolution as one product, which is the same for a batch of any size."""
 
     def forward(self, images: Tensor) -> Tensor:
         cut = images.unfold(2, dinov2.PATCH, dinov2.PATCH).unfold(3, dinov2.PATCH, dinov2.PATCH)
-        patches = cut.permute(0, 2, 3, 1, 4, 5).flatten(3)
-        product: Tensor = torch.ops.mkldnn._linear_pointwise(
-            patches, self.weights, self.bias, "none", [], ""
-        )
-        return product.permute(0, 3, 1, 2)
+        return super().forward(cut.permute(0, 2, 3, 1, 4, 5).flatten(3)).permute(0, 3, 1, 2)
 
 
 class _Product:

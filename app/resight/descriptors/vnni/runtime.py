@@ -42,6 +42,14 @@ def vnni_runtime(network: Network) -> Runtime:
     return run
 
 
+def pack_fusion_head(network: Network) -> None:
+    """In place. The network can then no longer be trained or saved."""
+    for parent in list(network.fusion.modules()) if network.fusion else ():
+        for name, child in parent.named_children():
+            if isinstance(child, nn.Linear):
+                parent.add_module(name, layers.Linear(child))
+
+
 def _threads_of_one_core(cores: int) -> ThreadPoolExecutor:
     threads, all_started = ThreadPoolExecutor(cores, "trunk"), threading.Barrier(cores)
 
